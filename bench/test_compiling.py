@@ -82,7 +82,7 @@ def test_buffers(figure):
     def buffers(stages):
         plan = uk.compile(table.schema, {"r": "negated(" * stages + "a" + ")" * stages})
         assert plan(table)["r"].to_pylist() == [(-1) ** stages]
-        return len(plan._executable.kernels[0].program.temporaries)
+        return len(plan._executable.schedulers[0].program.temporaries)
 
     def measure():
         long, short = buffers(50), buffers(5)

@@ -33,7 +33,7 @@ def families():
 
 
 def title_of(module):
-    return module.rpartition(".")[2].replace("_", " ").capitalize()
+    return module.partition(".")[2].replace("_", " ").replace(".", ": ").capitalize()
 
 
 def entry(name, definitions):
@@ -55,7 +55,7 @@ def page():
     for module, functions in found.items():
         title = title_of(module)
         names = " ".join(f"`{name}`" for name in sorted(functions)).replace("|", "\\|")
-        rows.append(f"| [{title}](#{title.lower().replace(' ', '-')}) | {names} |")
+        rows.append(f"| [{title}](#{title.lower().replace(':', '').replace(' ', '-')}) | {names} |")
         sections += [f"## {title}", sys.modules[module].__doc__.partition("\n")[0]]
         for name in sorted(functions):
             sections += entry(name, functions[name])

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit_functions._moments import NANOS_A_DAY
+from udfkit_functions.time._moments import NANOS_A_DAY
 
 Test = Callable[[Any, Any], bool]
 

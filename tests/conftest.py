@@ -1,7 +1,11 @@
 import os
+import signal
 import tempfile
 
 from hypothesis import HealthCheck, settings
+
+# A background job starts with SIGINT ignored, and so would every process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -1,6 +1,7 @@
-"""Imports run one way, and the built-ins are written with public names alone."""
+"""Each package imports only those that it is allowed, with no circles among modules."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -8,38 +9,89 @@ import pytest
 import udfkit
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """version errors limits native stored jit lower library layouts registry expr optimize
-    codegen runtime adapters verification gandiva __init__ cli __main__""".split()  # noqa: SIM905
+BASE = ["version", "errors", "limits", "native", "stored"]
+"""Any package may import these, and each of them those before it."""
+COMPILER = ["jit", "lower", "lowlevel", "layouts"]
+ALLOWED = {
+    "jit": [],
+    "lower": ["jit"],
+    "lowlevel": ["jit", "lower"],
+    "stdlib": ["jit", "lower", "lowlevel"],
+    "layouts": ["jit", "lower", "lowlevel"],
+    "registry": ["jit"],
+    "expr": ["registry"],
+    "optimize": ["expr", "registry", "layouts"],
+    "codegen": ["expr", "registry", *COMPILER],
+    "runtime": ["codegen", "optimize", "expr", "registry", *COMPILER],
+    "adapters": ["runtime", "expr", "registry", "lower"],
+    "verification": ["adapters", "runtime", "expr", "registry"],
+    "gandiva": ["runtime", "expr", "registry", "udfkit_functions"],
+    "__init__": ["verification", "adapters", "runtime", "expr", "registry"],
+    "cli": ["__init__", "expr", "registry", "jit"],
+    "__main__": ["cli"],
+}
+EXCEPTIONS = {
+    "udfkit.registry.compiled": ["lower", "layouts"],
+    "udfkit.registry.pickling": ["lower"],
+}
+
+
+def name_of(path):
+    name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    return name if name.startswith("udfkit") else f"udfkit_{name}"
+
+
+MODULES = {name_of(p): p for top in ("udfkit", "functions") for p in (ROOT / top).rglob("*.py")}
 
 
 def imports(path):
-    """Every (module, name) that a file imports from udfkit, inside its functions too."""
+    """Every (module, name) that a file imports, inside its functions too."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            found = [(alias.name, None) for alias in node.names]
+            yield from ((alias.name, None) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            found = [(node.module, alias.name) for alias in node.names]
-        else:
-            continue
-        yield from (pair for pair in found if pair[0].split(".")[0] == "udfkit")
+            yield from ((node.module, alias.name) for alias in node.names)
 
 
-def layer(module, name):
-    top = (module.split(".")[1:] or [name])[0]
-    return LAYERS.index(top if top in LAYERS else "__init__")
+IMPORTS = {module: list(imports(path)) for module, path in MODULES.items()}
+GRAPH = {
+    module: {f"{m}.{name}" if f"{m}.{name}" in MODULES else m for m, name in pairs} & MODULES.keys()
+    for module, pairs in IMPORTS.items()
+}
 
 
-@pytest.mark.parametrize("package", LAYERS)
-def test_a_package_imports_only_from_those_below_it(package):
-    paths = [*(ROOT / "udfkit" / package).rglob("*.py"), *ROOT.glob(f"udfkit/{package}.py")]
-    assert paths
-    rank = LAYERS.index(package)
-    assert not [(p.name, pair) for p in paths for pair in imports(p) if layer(*pair) > rank]
+def package_of(module):
+    top, *inner = module.split(".")
+    return top if top != "udfkit" else inner[0] if inner else "__init__"
 
 
-def test_every_package_has_a_layer():
-    names = {path.stem for path in (ROOT / "udfkit").iterdir() if path.stem.isidentifier()}
-    assert names - {"__pycache__", "py"} == set(LAYERS)
+@pytest.mark.parametrize("package", [*BASE, *ALLOWED])
+def test_a_package_imports_only_what_it_is_allowed(package):
+    modules = [module for module in MODULES if package_of(module) == package]
+    allowed = BASE[: BASE.index(package)] if package in BASE else BASE + ALLOWED[package]
+    assert modules
+    assert not [
+        (module, other)
+        for module in modules
+        for other in GRAPH[module]
+        if package_of(other) not in (package, *allowed, *EXCEPTIONS.get(module, ()))
+    ]
+
+
+def test_every_package_has_a_rule():
+    assert set(map(package_of, MODULES)) == {*BASE, *ALLOWED, "udfkit_functions"}
+
+
+def test_no_modules_import_in_a_circle():
+    graph = {module: others - {module} for module, others in GRAPH.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_only_the_bridge_imports_numba():
+    users = {
+        m for m, pairs in IMPORTS.items() for name, _ in pairs if name.split(".")[0] == "numba"
+    }
+    assert users == {"udfkit.jit.numba_bridge"}
 
 
 def test_built_ins_use_public_names():
@@ -48,5 +100,10 @@ def test_built_ins_use_public_names():
         "udfkit.native": udfkit.native.__all__,
         "udfkit.registry": udfkit.registry.__all__,
     }
-    paths = (ROOT / "functions").rglob("*.py")
-    assert not [(p.name, m, n) for p in paths for m, n in imports(p) if n not in public.get(m, ())]
+    assert not [
+        (module, other, name)
+        for module, pairs in IMPORTS.items()
+        for other, name in pairs
+        if package_of(module) == "udfkit_functions" and other.split(".")[0] == "udfkit"
+        if name not in public.get(other, ())
+    ]

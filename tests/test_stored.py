@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-import samples
-from oracle import same
+from support import samples
+from support.oracle import same
 
 from udfkit.stored import from_python, from_stored, is_supported, logical, to_python, to_stored
 

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from udfkit.adapters import calls
+from udfkit.adapters import arrow, calls
 from udfkit.errors import FallbackWarning, InputError
 from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, Outcome, error_of, evaluate_row, show
 from udfkit.registry.definition import EMPTY
 from udfkit.registry.function import Function
-from udfkit.runtime import foreign
+from udfkit.runtime import frames
+from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
-from udfkit.runtime.libraries import adapter_of
 from udfkit.runtime.plan import query_of
 from udfkit.stored import to_stored
 
@@ -93,11 +93,10 @@ def verify(function: Function[..., Any], data: Any, *more: Any) -> Report:
 
 def _arguments(function: Function[..., Any], data: Any) -> tuple[tuple[str, ...], list[Any]]:
     """The keywords, if any, and the columns."""
-    adapter = adapter_of(data)
-    if isinstance(data, getattr(adapter, "COLUMNS", ())):
+    if isinstance(data, (*getattr(adapter_of(data), "COLUMNS", ()), *arrow.COLUMNS)):
         return (), [data]
-    given = foreign.adopt(data)
-    if isinstance(given, foreign.Frame):
+    given = frames.adopt(data)
+    if isinstance(given, frames.Frame):
         names, column = given.names, given.convert
     else:
         names, column = given.schema.names, given.column
@@ -136,7 +135,7 @@ def _compare(name: str, query: bound.Query, table: pa.Table) -> Report:
         notes.append(f"it cannot be compiled: {code.refusal}")
     if code and code.is_volatile and mismatches:
         notes.append("it is volatile, so two calls need not agree")
-    replays = sum(kernel.replayed.total() for kernel in executable.kernels)
+    replays = sum(scheduler.replayed.total() for scheduler in executable.schedulers)
     is_native = code is None or code.instance is not None
     return Report(name, row, is_native, mismatches, failures, replays, notes)
 

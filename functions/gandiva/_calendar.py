@@ -5,7 +5,7 @@ from typing import Annotated
 import pyarrow as pa
 
 from udfkit.native import Variable, civil_from_days, days_from_civil, wide, wrap
-from udfkit_functions._moments import since_sunday
+from udfkit_functions.time._moments import since_sunday
 
 SECOND = 1000
 MINUTE = 60 * SECOND

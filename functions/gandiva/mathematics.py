@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from udfkit.native import divide, libm
-from udfkit_functions import transcendental
 from udfkit_functions.gandiva import udf
 from udfkit_functions.gandiva._numbers import Number, reuse
+from udfkit_functions.numbers import transcendental
 
 reuse("power", "power", "pow")
 

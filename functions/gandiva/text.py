@@ -1,11 +1,11 @@
 """Text: lengths, positions, pieces, trimming, padding and joining."""
 
 from udfkit.native import Int32, Int64, ShapesCode, Unchecked, Utf8, wrap
-from udfkit_functions import text as builtins
-from udfkit_functions import text_similarity
 from udfkit_functions._sizes import repeated
 from udfkit_functions.gandiva import NAMESPACE, udf
 from udfkit_functions.gandiva._text import Octets
+from udfkit_functions.text import similarity
+from udfkit_functions.text import strings as builtins
 
 _WIDEST = 65_536
 """Where `space`, `lpad` and `rpad` stop."""
@@ -75,7 +75,7 @@ def strpos(text: str, needle: ShapesCode[str]) -> Int32:
 @udf
 def levenshtein(a: Utf8, b: Utf8) -> Int32:
     """The fewest insertions, deletions and substitutions of bytes that turn `a` into `b`."""
-    return text_similarity.levenshtein(a.decode("latin-1"), b.decode("latin-1"))
+    return similarity.levenshtein(a.decode("latin-1"), b.decode("latin-1"))
 
 
 def _rest(text: str, start: int) -> str:

@@ -10,17 +10,17 @@ from typing import Annotated, Any
 import pyarrow as pa
 
 from udfkit.native import Utf8, Variable, wrap
-from udfkit_functions import digests, text_encodings
 from udfkit_functions.gandiva import NAMESPACE, udf
 from udfkit_functions.gandiva._numbers import Word
 from udfkit_functions.gandiva._text import Octets, character_size
+from udfkit_functions.text import digests, encodings
 
 _HEX_DIGITS = hexdigits.encode()
 _BASE64_DIGITS = (ascii_letters + digits + "+/").encode()
 _BYTES = bytes(range(256))
 
 NAMESPACE.add(digests.to_base64.definitions[0], "base64")
-NAMESPACE.add(text_encodings.encode.definitions[0], "convert_toUTF8")
+NAMESPACE.add(encodings.encode.definitions[0], "convert_toUTF8")
 
 
 def _bits(value_type: pa.DataType) -> int:

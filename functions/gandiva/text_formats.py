@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from udfkit.native import Constant, Int32, Unchecked, Utf8, civil_from_days, days_from_civil
 from udfkit_functions._scanning import is_digit, peek, skip_spaces
-from udfkit_functions._time_writing import MONTHS, WEEKDAYS
 from udfkit_functions.gandiva import udf
 from udfkit_functions.gandiva._calendar import DAY, Date
+from udfkit_functions.time._writing import MONTHS, WEEKDAYS
 
 _YEAR, _SHORT_YEAR, _CENTURY, _MONTH, _DAY, _DAY_OF_YEAR, _WEEK, _WEEKDAY, _UNUSED = range(9)
 _ABSENT = -1

@@ -6,9 +6,9 @@ from typing import Annotated
 import pyarrow as pa
 
 from udfkit.native import Constant, Int32, Utf8, simple_lower, simple_upper
-from udfkit_functions._re2 import Regex
-from udfkit_functions._wildcards import LIKE, Matcher, escaped_by, prepare
 from udfkit_functions.gandiva import udf
+from udfkit_functions.text._re2 import Regex
+from udfkit_functions.text._wildcards import LIKE, Matcher, escaped_by, prepare
 
 Texts = Annotated[pa.Array, str]
 

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from udfkit.native import Int64, ShapesCode, Utf8, Variable, civil_from_days, float32_text
 from udfkit_functions._division import toward_zero
-from udfkit_functions._time_writing import padded
 from udfkit_functions.gandiva import udf
 from udfkit_functions.gandiva._calendar import DAY, HOUR, MINUTE, SECOND
 from udfkit_functions.gandiva._text import Octets, character_size
+from udfkit_functions.time._writing import padded
 
 Writer = Callable[[Any], bytes]
 

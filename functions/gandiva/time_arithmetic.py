@@ -15,7 +15,6 @@ from udfkit.native import (
     zone_offset,
 )
 from udfkit_functions._division import quotient
-from udfkit_functions._time_writing import WEEKDAYS
 from udfkit_functions.gandiva import udf
 from udfkit_functions.gandiva._calendar import (
     DAY,
@@ -33,6 +32,7 @@ from udfkit_functions.gandiva._calendar import (
     start_of,
 )
 from udfkit_functions.gandiva._numbers import Word
+from udfkit_functions.time._writing import WEEKDAYS
 
 Move = Callable[[int, int, int], int]
 Span = Callable[[int, int, int], int]

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from udfkit.native import Int64, Unchecked, iso_week_date
 from udfkit_functions._division import quotient, remainder
-from udfkit_functions._moments import since_new_year
 from udfkit_functions.gandiva import udf
 from udfkit_functions.gandiva._calendar import (
     DAY,
@@ -22,6 +21,7 @@ from udfkit_functions.gandiva._calendar import (
     shifted,
     start_of,
 )
+from udfkit_functions.time._moments import since_new_year
 
 Rule = Callable[[int], int]
 

@@ -4,10 +4,10 @@ import itertools
 import math
 from decimal import Decimal
 
-import oracle
 import pyarrow as pa
 import pytest
-from interpreting import run, values
+from support import oracle
+from support.interpreting import run, values
 
 import udfkit as uk
 from udfkit.expr import bound

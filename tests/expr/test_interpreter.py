@@ -4,7 +4,7 @@ import itertools
 
 import pyarrow as pa
 import pytest
-from interpreting import run, values
+from support.interpreting import run, values
 
 import udfkit as uk
 from udfkit.expr.bind import bind

@@ -9,6 +9,7 @@ import pytest
 
 from udfkit import col, limits, lit, when
 from udfkit.errors import LimitError
+from udfkit.expr.render import render
 from udfkit.expr.sql import parse
 
 DEEP = 5000
@@ -28,7 +29,7 @@ NESTED = {
 def test_depth_needs_no_stack(before, after):
     tree = parse(before * DEEP + "a" + after * DEEP)
     assert tree.depth == DEEP + 1
-    assert {tree: 1}[parse(repr(tree))] == 1
+    assert {tree: 1}[parse(render(tree))] == 1
     assert pickle.loads(pickle.dumps(tree)) == tree
 
 

@@ -1,10 +1,10 @@
 """Long IN lists, which skip a node for each literal, and ANY and ALL, against DuckDB."""
 
 import duckdb
-import oracle
 import pyarrow as pa
 import pytest
-from interpreting import values
+from support import oracle
+from support.interpreting import values
 
 import udfkit as uk
 

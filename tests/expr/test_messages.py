@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from interpreting import values
+from support.interpreting import values
 
 import udfkit as uk
 

@@ -11,8 +11,9 @@ import pytest
 
 from udfkit.errors import ParseError
 from udfkit.expr import nodes
+from udfkit.expr.render import render
 from udfkit.expr.sql import parse, parse_select_item, parse_type
-from udfkit.expr.sql_types import simple_types, write_type
+from udfkit.expr.sql.types import simple_types, write_type
 
 # Each is run by DuckDB as it stands, and as udfkit writes its tree.
 FORMS = r"""
@@ -157,12 +158,12 @@ def db():
 @pytest.mark.parametrize("sql", FORMS)
 def test_form_keeps_its_meaning(db, sql):
     tree = parse(sql)
-    assert parse(repr(tree)) == tree
+    assert parse(render(tree)) == tree
     ours, theirs = (
         db.execute(
             f"SELECT typeof(v), v::VARCHAR FROM (SELECT {text}\n AS v FROM {ROW})"
         ).fetchall()
-        for text in (repr(tree), sql)
+        for text in (render(tree), sql)
     )
     assert ours == theirs
 
@@ -188,7 +189,7 @@ def test_operators_group_as_in_duckdb(db):
                 full = full.replace(name, f"system.main.{name}")
             ours = parse(text)
             compared += 1
-            if not ours == parse(full.removeprefix("SELECT ")) == parse(repr(ours)):
+            if not ours == parse(full.removeprefix("SELECT ")) == parse(render(ours)):
                 wrong.append((text, full))
     assert compared > 800
     assert wrong == []
@@ -261,4 +262,4 @@ def test_damaged_text_parses_or_is_a_parse_error():
         tree = None
         with contextlib.suppress(ParseError):
             tree = parse(text)
-        assert tree is None or parse(repr(tree)) == tree, text
+        assert tree is None or parse(render(tree)) == tree, text

@@ -5,11 +5,12 @@ import unicodedata
 
 import pyarrow as pa
 import pytest
-from interpreting import values
+from support.interpreting import values
 
 import udfkit as uk
-from udfkit_functions import _re2, _sizes
+from udfkit_functions import _sizes
 from udfkit_functions.gandiva import NAMESPACE
+from udfkit_functions.text import _re2
 
 # A call that copied its result for each piece would run out of arena, and be replayed.
 REPEATS = 100_000

@@ -2,9 +2,9 @@
 
 import math
 
-import oracle
 import pyarrow as pa
 import pytest
+from support import oracle
 
 import udfkit as uk
 from udfkit.stored import to_stored

@@ -6,7 +6,7 @@ import random
 import duckdb
 import pyarrow as pa
 import pytest
-from interpreting import values
+from support.interpreting import values
 
 import udfkit as uk
 

@@ -5,7 +5,7 @@ import re
 import textwrap
 import warnings
 
-from harness import Compiled, agrees
+from support.harness import Compiled, agrees
 
 from udfkit.lower import Refusal, from_source
 

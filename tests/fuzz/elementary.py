@@ -8,7 +8,7 @@ import pyarrow as pa
 
 import udfkit as uk
 from udfkit import native
-from udfkit.library.libm import GLIBC_ERRORS
+from udfkit.stdlib.libm import GLIBC_ERRORS
 
 ARITIES = {name: 2 if name in ("atan2", "pow") else 1 for name in GLIBC_ERRORS}
 SPECIAL = [0.0, 5e-324, 2.0**-1022, 0.5, 1.0, 2.0, 3.0, math.pi, 710.0, 1e308, math.inf, math.nan]

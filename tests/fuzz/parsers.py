@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl, urlparse
 
 import duckdb
 import pyarrow as pa
-from harness import Compiled, agrees
-from library.test_patterns import random_pattern
-from library.test_times import FORMATS
+from stdlib.test_patterns import random_pattern
+from stdlib.test_times import FORMATS
+from support.harness import Compiled, agrees
 
 import udfkit as uk
 from udfkit.lower import Refusal

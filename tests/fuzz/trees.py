@@ -16,7 +16,8 @@ from fuzz.trees_grower import ROWS, Grower
 import udfkit as uk
 from udfkit.expr.bind import bind
 from udfkit.expr.interpreter import Failure, error_of, evaluate_row
-from udfkit.runtime import kernel
+from udfkit.expr.render import render
+from udfkit.runtime import scheduler
 from udfkit.stored import to_stored
 
 TREES = 24
@@ -36,7 +37,7 @@ def plan_faults(grower, trees, place=unaligned):
     for on_error, outputs in ("null", trees), ("raise", rng.sample(trees[-12:], 2)):
         where = grower.condition() if rng.random() < 0.4 else None
         with (
-            mock.patch.multiple(kernel, _WORTH_A_THREAD=1, SMALL=64),
+            mock.patch.multiple(scheduler, _WORTH_A_THREAD=1, SMALL=64),
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore", uk.FallbackWarning)
@@ -82,22 +83,23 @@ class _Trial:
             data = rng.choice([builder.table, builder.batch])(self.schema, columns)
             if fault := self._fault(data, rows, rng.choice([1, 2, 3])):
                 types = ", ".join(f"{field.name}: {field.type}" for field in self.schema)
-                return [f"{fault}\n  where {self.where!r}, on_error={self.on_error}\n  {types}"]
+                where = self.where and render(self.where)
+                return [f"{fault}\n  where {where}, on_error={self.on_error}\n  {types}"]
         return []
 
     def _fault(self, data, rows, threads):
         outcomes = [self.outcomes[row] for row in rows]
         errors = (error_of(o, at) for at, o in enumerate(outcomes) if isinstance(o, Failure))
-        expected = next(errors, None)
+        expected, shown = next(errors, None), list(map(render, self.trees))
         try:
             result = self.plan(data, threads=threads)
         except uk.EvaluationError as error:
             if expected is not None and error.row == expected.row:
                 is_explained = error.__cause__ is not None
-                return None if is_explained else f"{self.trees}: {error!r} has no cause"
-            return f"{self.trees}: {error!r}, not {expected!r}"
+                return None if is_explained else f"{shown}: {error!r} has no cause"
+            return f"{shown}: {error!r}, not {expected!r}"
         if expected is not None:
-            return f"{self.trees}: no error, not {expected!r}"
+            return f"{shown}: no error, not {expected!r}"
         result.validate(full=True)
         kept = [row for row in rows if self.outcomes[row] is not None]
         if len(result) != len(kept):
@@ -106,6 +108,6 @@ class _Trial:
             wanted = {row: repr(self.outcomes[row][at]) for row in set(kept)}
             for row, value in zip(kept, to_stored(column)):
                 if repr(value) != wanted[row]:
-                    given = {n: v[row] for n, v in self.columns.items() if n in repr(tree)}
-                    return f"{tree!r} on {given}: {value!r}, not {wanted[row]}"
+                    given = {n: v[row] for n, v in self.columns.items() if n in render(tree)}
+                    return f"{render(tree)} on {given}: {value!r}, not {wanted[row]}"
         return None

@@ -8,14 +8,15 @@ import functools
 from typing import NamedTuple
 
 import duckdb
-import oracle
 import pyarrow as pa
-from differences import NOT_COMPARED
 from fuzz.trees_grower import ROWS
+from support import oracle
+from support.differences import NOT_COMPARED
 
 from udfkit.expr import nodes
 from udfkit.expr.bind import bind
 from udfkit.expr.interpreter import Failure, evaluate_row
+from udfkit.expr.render import render
 from udfkit.stored import from_stored, logical
 
 _REFUSALS = duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException
@@ -62,7 +63,7 @@ def _is_comparable(tree):
 
 def _compare(tree, table, rows, types, seen):
     try:
-        sql = repr(tree).replace("DECIMAL(38, 0)", "HUGEINT")
+        sql = render(tree).replace("DECIMAL(38, 0)", "HUGEINT")
         their_type, theirs, they_failed = oracle.ask_duckdb(sql, table)
     except _REFUSALS:
         return []

@@ -6,13 +6,12 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Annotated
 
-import oracle
 import pyarrow as pa
 import pyarrow.compute as pc
-import samples
-from docstrings import definitions
 from fuzz.layouts import any_layout
-from udfs import halvings, negated
+from support import oracle, samples
+from support.docstrings import definitions
+from support.udfs import halvings, negated
 
 import udfkit as uk
 from udfkit.expr import nodes
@@ -115,7 +114,7 @@ class Grower:
         if self._is_narrow:
             forms |= {self._operator: 5, self._users: 1}
         else:
-            forms |= {self._built_in: 8, self._sieved: 3, self._joined: 3}
+            forms |= {self._built_in: 8, self._prefilterd: 3, self._joined: 3}
         while True:
             [form] = self.rng.choices(list(forms), forms.values())
             if (tree := form()) and tree not in self.types and self._admit(tree):
@@ -127,7 +126,7 @@ class Grower:
         return next((tree for tree in tries if tree and self._admit(tree)), None)
 
     def condition(self):
-        forms = [self._test, self._connective] + [self._sieved] * (not self._is_narrow)
+        forms = [self._test, self._connective] + [self._prefilterd] * (not self._is_narrow)
         while not self._admit(tree := self.rng.choice(forms)()):
             pass
         return tree
@@ -234,7 +233,7 @@ class Grower:
 
     @functools.cached_property
     def _plain_text(self):
-        """A column in a layout that sieves read, and its few values, which are much alike."""
+        """A column in a layout that prefilters read, and its few values, which are much alike."""
         rng = self.rng
         pool = ["".join(rng.choices("aab\0é", k=size)) for size in rng.sample(_SIEVED_SIZES, 8)]
         layout = rng.choice([TEXT, pa.large_string()])
@@ -242,7 +241,7 @@ class Grower:
         self._by_type[TEXT].append(column)
         return column, pool
 
-    def _sieved(self):
+    def _prefilterd(self):
         """A test against constants that are values of the column, or parts of one."""
         rng, (column, pool) = self.rng, self._plain_text
         text = rng.choice(pool)

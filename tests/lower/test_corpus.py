@@ -23,7 +23,7 @@ from urllib import parse
 import numpy as np
 import pyarrow as pa
 import pytest
-from harness import DECLINED, Compiled, check
+from support.harness import DECLINED, Compiled, check
 
 import udfkit as uk
 from udfkit.lower import Refusal

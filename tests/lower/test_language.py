@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import pytest
-from harness import DECLINED, Compiled, check
+from support.harness import DECLINED, Compiled, check
 
 from udfkit.lower import Refusal, from_source
 

@@ -7,7 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 import pytest
-from harness import Compiled, check
+from support.harness import Compiled, check
 
 import udfkit as uk
 from udfkit.lower import Refusal, from_source

@@ -1,11 +1,11 @@
 """The schema, the users' functions and the helpers that the optimizer's tests share."""
 
 import pyarrow as pa
-import udfs  # noqa: F401  (It defines functions.)
+from support import udfs  # noqa: F401  (It defines functions.)
 
 import udfkit as uk
 from udfkit.optimize import PASSES, optimize
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 from udfkit.runtime.plan import query_of
 
 SCHEMA = pa.schema(
@@ -64,7 +64,7 @@ def bound_query(outputs, where=None):
 
 def after(passes, query, compiler=None):
     disabled = [name for name in PASSES if name not in passes]
-    return optimize(query, compiler or Compiler(), disabled)[0]
+    return optimize(query, compiler or LoweredFunctions(), disabled)[0]
 
 
 def chain(subject, conditions, otherwise="NULL"):

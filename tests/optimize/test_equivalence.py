@@ -12,9 +12,9 @@ from optimize.optimizing import SCHEMA, after, bound_query, chain, outcome, sele
 import udfkit as uk
 from udfkit.expr.interpreter import interpret
 from udfkit.optimize import PASSES
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 
-COMPILER = Compiler()
+COMPILER = LoweredFunctions()
 INTEGERS = [None, 0, 1, 2, 3, -1, 9, 64, 2**63 - 1, -(2**63)]
 VALUES = {
     "a": INTEGERS,

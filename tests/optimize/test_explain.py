@@ -5,7 +5,7 @@ import re
 
 import pyarrow as pa
 import pytest
-import udfs  # noqa: F401  (It defines functions.)
+from support import udfs  # noqa: F401  (It defines functions.)
 
 import udfkit as uk
 

@@ -176,7 +176,7 @@ def test_a_chain_of_50_stages_needs_no_more_buffers_than_one_of_5():
             table.schema, {"o": "successor(" * length + "a" + ")" * length}, disable=disable
         )
         assert values(plan, table) == [1 + length, None]
-        program = plan._executable.kernels[0].program
+        program = plan._executable.schedulers[0].program
         assert len(program.stages) > length
         return len(program.temporaries)
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pytest
-from interpreting import run, values
+from support.interpreting import run, values
 
 import udfkit as uk
 from udfkit import native

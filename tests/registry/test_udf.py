@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from interpreting import run, values
+from support.interpreting import run, values
 
 import udfkit as uk
 from udfkit.native import Constant, Integer, Requested, T

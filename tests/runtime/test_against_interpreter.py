@@ -4,9 +4,9 @@ import functools
 
 import pyarrow as pa
 import pytest
-import udfs  # noqa: F401  (It defines functions.)
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import udfs  # noqa: F401  (It defines functions.)
 
 import udfkit as uk
 from udfkit.expr.interpreter import interpret

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pytest
 
 import udfkit as uk
-from udfkit.runtime import kernel
+from udfkit.runtime import scheduler
 
 ROWS = 300_000
 NUMBERS = pa.array(np.arange(ROWS), mask=np.arange(ROWS) % 11 == 0)
@@ -23,7 +23,7 @@ RATE = 2
 
 @pytest.fixture(autouse=True)
 def always_worth_a_thread(monkeypatch):
-    monkeypatch.setattr(kernel, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(scheduler, "_WORTH_A_THREAD", 1)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

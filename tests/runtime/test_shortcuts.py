@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import udfkit as uk
-from udfkit.runtime import kernel
+from udfkit.runtime import scheduler
 
 ROWS = 3000
 
@@ -75,7 +75,7 @@ def test_a_sifted_condition_that_is_an_output_too(every):
 
 
 @pytest.mark.parametrize("test", ["s = 'a'", "s = 'abcdefgh'", "contains(s, 'abc')"])
-def test_a_sieve_does_not_hide_malformed_offsets(test):
+def test_a_prefilter_does_not_hide_malformed_offsets(test):
     offsets = list(range(0, 2002, 2))
     offsets[100] = 10**6
     buffers = [None, pa.array(offsets, pa.int32()).buffers()[1], pa.py_buffer(bytes(2000))]
@@ -149,8 +149,8 @@ def test_text_written_in_pieces():
     "text_row, number_row", [(1500, 1501), (1501, 1500), (2999, 70), (5, 2500)]
 )
 def test_leaving_the_loop_keeps_the_lowest_failure(monkeypatch, threads, text_row, number_row):
-    monkeypatch.setattr(kernel, "_WORTH_A_THREAD", 1)
-    monkeypatch.setattr(kernel, "SMALL", 64)
+    monkeypatch.setattr(scheduler, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(scheduler, "SMALL", 64)
     texts, numbers = ["1"] * ROWS, [1] * ROWS
     texts[text_row], numbers[number_row] = "x", 2**63 - 1
     table = pa.table({"s": _chunked(texts, pa.string(), random.Random(0)), "n": numbers})

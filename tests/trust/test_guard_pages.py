@@ -25,7 +25,7 @@ STRAYS = {
 def test_the_guards_catch_a_stray_access(scripts, stray):
     prelude = """
         import resource
-        from udfkit.library.arena import allocate
+        from udfkit.lowlevel.arena import allocate
         from udfkit.lower import PADDING
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -43,7 +43,7 @@ def test_the_guards_catch_a_stray_access(scripts, stray):
 
 def test_layouts(scripts, is_full):
     script = """
-        import samples
+        from support import samples
         from fuzz.layouts import Builder, any_layout
         from udfkit.native import Stored, Unchecked
         from udfkit.stored import to_stored
@@ -70,13 +70,14 @@ def test_layouts(scripts, is_full):
 
 
 def test_shortcuts(scripts):
-    """Sieves, padded tails, pieces, parcels and streamed outputs."""
+    """Prefilters, padded tails, pieces, parcels and streamed outputs."""
     script = """
         from fuzz.layouts import Builder
-        from udfkit.runtime import kernel, worker
+        from udfkit.runtime import worker
+        from udfkit.runtime import scheduler
         from udfkit.stored import to_stored
 
-        worker._CACHE_BYTES, kernel._WORTH_A_THREAD, kernel.SMALL = 0, 1, 128
+        worker._CACHE_BYTES, scheduler._WORTH_A_THREAD, scheduler.SMALL = 0, 1, 128
         rng, needle = random.Random(0), "n" * 32
         builder = Builder(rng, guards.place)
         schema = pa.schema({"s": pa.string(), "n": pa.int8(), "d": pa.decimal128(20, 0)})
@@ -93,7 +94,7 @@ def test_shortcuts(scripts):
         assert plans[0][0].source.count("sifted") >= 3 and "flush" in plans[0][0].source
         assert "pieces" in plans[1][0].source
         for turn in range(200):
-            # A sieve runs on the first 64 rows once the last row is long enough.
+            # A prefilter runs on the first 64 rows once the last row is long enough.
             rows = rng.choice([1, 63, 64, 65, 65, 65, 127, 129, 1025, 2113])
             texts = rng.choices([b"", b"a", b"abcdefgh", needle.encode()], [9, 9, 2, 1], k=rows)
             texts[-1] = b"z" * rng.choice([0, 7, 32, 64, 95, 96, 97])

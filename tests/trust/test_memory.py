@@ -81,11 +81,12 @@ def test_plans(scripts, is_full):
 def test_plans_that_each_have_a_loop_of_their_own(scripts, is_full, tmp_path):
     script = """
         import ctypes, functools
-        from udfkit.jit import machine, units
+        from udfkit.jit import units
+        from udfkit.jit import llvm
         from udfkit.lower import function
 
         # Whatever has a bound is kept small, so that it is full long before the measuring begins.
-        units.MAX_IDLE_UNITS, machine._LIBRARIES_OF_A_JIT = 8, 4
+        units.MAX_IDLE_UNITS, llvm._LIBRARIES_OF_A_JIT = 8, 4
         uk.evaluate("n // 2", DATA)
         caches = [x for x in gc.get_objects() if type(x) is functools._lru_cache_wrapper]
         caches = [cache for cache in caches if cache.cache_info().maxsize]

@@ -13,12 +13,12 @@ import pytest
 
 import udfkit as uk
 from udfkit.lower import from_source
-from udfkit.runtime import kernel
+from udfkit.runtime import scheduler
 
 
 @pytest.fixture(autouse=True)
 def always_worth_a_thread(monkeypatch):
-    monkeypatch.setattr(kernel, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(scheduler, "_WORTH_A_THREAD", 1)
 
 
 def _plan(function, **options):
@@ -73,9 +73,9 @@ def test_a_child_works_after_its_parent_used_threads(scripts, method):
         import multiprocessing, sys, threading
         import pyarrow as pa
         import udfkit as uk
-        from udfkit.runtime import kernel
+        from udfkit.runtime import scheduler
 
-        kernel._WORTH_A_THREAD = 1
+        scheduler._WORTH_A_THREAD = 1
         TABLE = pa.table({"n": range(50_000)})
 
         @uk.udf(strict=True)

@@ -4,7 +4,7 @@ An adapter has whichever of these its library has a use for:
 
     COLUMNS, to_arrow(column), from_arrow(result, columns)   its columns, to Arrow and back
     EXPRESSIONS, call(function, args, kwargs)                a call on its own lazy expressions
-    frame(data)                                              a `foreign.Frame`, or None
+    frame(data)                                              a `frames.Frame`, or None
     DATASETS, schema(dataset), run(plan, dataset, threads)   data that stays on its cluster
     is_host(host), register(host, hosted)                    a `Hosted` function, under its name
 """
@@ -20,13 +20,13 @@ import pyarrow as pa
 
 from udfkit.errors import InputError
 from udfkit.registry.function import CALLERS, Caller, Function
-from udfkit.runtime.libraries import ADAPTERS, adapter_of
+from udfkit.runtime.adapter_table import ADAPTERS, adapter_of
 
 if TYPE_CHECKING:
     from udfkit.runtime.plan import OnError
 
 _MODULES = {
-    "pyarrow": "arrow",
+    "pyarrow": "compute",
     "numpy": "numpy",
     "pandas": "pandas",
     "polars": "polars",

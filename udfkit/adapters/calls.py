@@ -14,8 +14,8 @@ from udfkit.errors import InputError
 from udfkit.expr import literals, nodes
 from udfkit.expr.builder import Expression
 from udfkit.registry.function import Function
+from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
-from udfkit.runtime.libraries import adapter_of
 from udfkit.runtime.plan import query_of
 
 Operand: TypeAlias = pa.DataType | nodes.Expr

@@ -89,21 +89,21 @@ def _given_types(types: Any) -> tuple[pa.DataType, ...]:
 
 
 def _annotated_types(function: Function[..., Any]) -> tuple[pa.DataType, ...]:
-    def unsettled(why: str) -> InputError:
+    def ambiguous(why: str) -> InputError:
         return InputError(
             f"a host takes one exact signature, but {function.name} {why}. "
             "Give its arguments' types, as in types=[pa.decimal128(18, 2), pa.string()]."
         )
 
     if len(function.definitions) > 1:
-        raise unsettled(f"has {len(function.definitions)} overloads")
+        raise ambiguous(f"has {len(function.definitions)} overloads")
     types = []
     for slot in function.definitions[0].signature.slots:
         if slot.default is not EMPTY and (slot.constant or slot.keyword_only):
             break
         if slot.variadic:
-            raise unsettled(f"takes any number of {slot.name}")
+            raise ambiguous(f"takes any number of {slot.name}")
         if (type := slot.kind.default({})) is None:
-            raise unsettled(f"takes many types for `{slot}`")
+            raise ambiguous(f"takes many types for `{slot}`")
         types.append(type)
     return tuple(types)

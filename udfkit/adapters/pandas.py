@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from udfkit.adapters import numpy
 from udfkit.errors import InputError
-from udfkit.runtime.foreign import Frame, Output, Rows
+from udfkit.runtime.frames import Frame, Output, Rows
 from udfkit.stored import family
 
 COLUMNS = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)

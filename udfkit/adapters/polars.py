@@ -12,7 +12,7 @@ import pyarrow as pa
 from udfkit.adapters import calls
 from udfkit.errors import InputError
 from udfkit.registry.function import Function
-from udfkit.runtime.foreign import Frame, Output, Rows
+from udfkit.runtime.frames import Frame, Output, Rows
 
 COLUMNS = (pl.Series,)
 EXPRESSIONS = (pl.Expr,)

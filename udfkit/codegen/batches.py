@@ -5,14 +5,16 @@ from typing import Any
 
 from udfkit.codegen.calls import Outcome
 from udfkit.codegen.job import job
-from udfkit.codegen.support import slot
+from udfkit.codegen.primitives import slot
 from udfkit.layouts.bitmaps import get_bit
 from udfkit.layouts.buffers import ArrowArray, writer
-from udfkit.library.arena import allocate
-from udfkit.library.host import call_python
-from udfkit.library.machine import address_at
 from udfkit.lower import INT, Address, blank
 from udfkit.lower.types import TUPLE, Record
+from udfkit.lowlevel.arena import allocate
+from udfkit.lowlevel.cpython import call_python
+from udfkit.lowlevel.intrinsics import address_at
+
+__udfkit_unchecked__ = True
 
 _REPLY = Record(TUPLE, (INT, INT))
 """The addresses of the result's ArrowArray, and of a byte for each row that says if it failed."""
@@ -21,7 +23,10 @@ _REPLY = Record(TUPLE, (INT, INT))
 def call_batch(
     slots: Address, layouts: Any, result: Any, given_type: Any, outcome_type: Any
 ) -> None:
-    """The slots hold the site, its first buffer, and the offsets of the two temporaries."""
+    """Gather a block's arguments, call the function in Python, and scatter its results.
+
+    The slots hold the site, its first buffer, and the offsets of the two temporaries.
+    """
     this = job()
     given = (this.scratch + slot(INT, slots, 2)).view(given_type)
     outcomes = (this.scratch + slot(INT, slots, 3)).view(outcome_type)

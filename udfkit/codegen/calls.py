@@ -3,14 +3,18 @@
 from typing import Any, NamedTuple
 
 from udfkit.codegen.job import job
-from udfkit.library import arena
-from udfkit.library.host import call_python
-from udfkit.library.machine import unlikely
 from udfkit.lower import BOOL, as_type, attempt, blank, compile_time, status
 from udfkit.lower.types import TUPLE, Record, Type
+from udfkit.lowlevel import arena
+from udfkit.lowlevel.cpython import call_python
+from udfkit.lowlevel.intrinsics import unlikely
+
+__udfkit_unchecked__ = True
 
 
 class Outcome(NamedTuple):
+    """A call's value, with its validity and whether it failed or was declined."""
+
     value: Any
     valid: bool
     failed: bool
@@ -19,7 +23,7 @@ class Outcome(NamedTuple):
 
 def _result(function: Any, layout: Any, *args: Any) -> Any:
     result = function(*args)
-    return None if result is None else layout.settle(result)
+    return None if result is None else layout.as_stored(result)
 
 
 def _outcome(layout: Any, result: Any, failed: bool, declined: bool) -> Outcome:
@@ -29,7 +33,7 @@ def _outcome(layout: Any, result: Any, failed: bool, declined: bool) -> Outcome:
 
 
 def speculate(function: Any, layout: Any, *args: Any) -> Outcome:
-    """A call that is safe on any row."""
+    """Call a function that is safe on any row, without asking whether the row reaches it."""
     code, result = attempt(_result, function, layout, *args)
     return _outcome(layout, result, code != status.OK, False)
 
@@ -37,7 +41,7 @@ def speculate(function: Any, layout: Any, *args: Any) -> Outcome:
 def speculate_or_retry(
     function: Any, layout: Any, explains: bool, _: int, reached: bool, row: int, *args: Any
 ) -> Outcome:
-    """The same, for a call that may need CPython: the whole stage is then run again, with care."""
+    """Speculate a call that may need CPython. If it does, the stage's scalar fallback runs."""
     code, result = attempt(_result, function, layout, *args)
     declined = code != status.OK if explains else code == status.DECLINED
     return _outcome(layout, result, code != status.OK, declined & reached)
@@ -46,7 +50,7 @@ def speculate_or_retry(
 def reach_or_retry(
     function: Any, layout: Any, explains: bool, site: int, reached: bool, row: int, *args: Any
 ) -> Outcome:
-    """The same, but only on a row that reaches it. A vectorised loop does that with a mask."""
+    """Like `speculate_or_retry`, but only on a row that reaches it: vectorised, by a mask."""
     if not reached:
         return _outcome(layout, None, False, False)
     return speculate_or_retry(function, layout, explains, site, True, row, *args)

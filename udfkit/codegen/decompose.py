@@ -9,20 +9,17 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from udfkit.codegen import calls, support
-from udfkit.codegen.sieves import sieve_of
+from udfkit.codegen import calls, memos, primitives
+from udfkit.codegen.prefilters import prefilter_of
 from udfkit.codegen.steps import BATCH, EXIT, FALSE, ROW, TRUE, WORD, Flag, Level, Step, Steps
 from udfkit.expr import bound
 from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
 from udfkit.lower import BOOL, FLOAT, INT, PADDING, Int
-from udfkit.optimize.rewriting import builtin_name
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class RowNumber(bound.Node):
-    """A row's place in the data of its portion."""
+_BEFORE_THE_BLOCK = -1
+"""The row that an invariant call is replayed for, so that no row's error is laid to it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +28,10 @@ class Pieces(bound.Node):
 
 
 class Parts(NamedTuple):
-    """A node's validity means nothing where it has failed, nor its value where it is null."""
+    """A node's value, validity and failure.
+
+    A node's validity means nothing where it has failed, nor its value where it is null.
+    """
 
     value: Any
     """A `Flag` for a boolean, and otherwise a `Step`."""
@@ -63,9 +63,12 @@ Rule = Generator[tuple[bound.Node, Reach], Parts, Parts]
 
 
 class Decomposer(Steps):
-    """A node of class `X` has the method `_leaf_X`, or else the rule `_X`."""
+    """Turns bound nodes into steps.
 
-    def __init__(self, query: bound.Query, compiler: Compiler, raises: bool) -> None:
+    A node of class `X` has the method `_leaf_X`, or else the rule `_X`.
+    """
+
+    def __init__(self, query: bound.Query, compiler: LoweredFunctions, raises: bool) -> None:
         super().__init__(compiler.session)
         self.compiler, self._schema = compiler, query.schema
         self.columns: dict[int, int] = {}
@@ -76,6 +79,8 @@ class Decomposer(Steps):
         """What slots point to."""
         self.exits: list[Step] = []
         """Steps that leave the loop at a fatal failure, for whoever asked for parts to take."""
+        self.memos: dict[bound.Memoized, int] = {}
+        self._claim = memos.FIRST_CLAIM
         self._done: dict[bound.Node, list[tuple[Reach, Parts]]] = {}
         self._ran: dict[bound.Node, tuple[Flag, Parts]] = {}
         """For each costly call, the rows that it has run on so far, and what it gave there."""
@@ -91,7 +96,10 @@ class Decomposer(Steps):
                 self._guarded.add(node)
 
     def parts(self, root: bound.Node, is_fatal: bool = False) -> Parts:
-        """The rules are driven from a stack, since a tree may be deeper than Python can recurse."""
+        """Decompose a tree, and give its root's parts.
+
+        The rules are driven from a stack, since a tree may be deeper than Python can recurse.
+        """
         stack: list[tuple[bound.Node, Reach, Rule]] = []
         node, reach = root, Reach(is_fatal=is_fatal)
         while True:
@@ -131,7 +139,7 @@ class Decomposer(Steps):
 
     def _needs_guard(self, node: bound.Node) -> bool:
         if not isinstance(node, bound.Call):
-            return False
+            return isinstance(node, bound.DictionaryValue | bound.Memoized)
         compiled = self.compiler(node.function)
         is_replayed = compiled.can_decline or (compiled.can_fail and self._explains)
         return is_replayed or not compiled.is_speculable
@@ -145,11 +153,11 @@ class Decomposer(Steps):
         place = self.columns.setdefault(node.index, len(self.columns))
         free = {"is_free": True}
         cursor = self.shared(
-            "column", support.open_column, layout, slot=place, note=node.name, **free
+            "column", primitives.open_column, layout, slot=place, note=node.name, **free
         )
         valid = TRUE
         if node.nullable or not layout.is_flat:
-            valid = Flag(self.shared("valid", support.validity, layout, cursor, WORD, **free))
+            valid = Flag(self.shared("valid", primitives.validity, layout, cursor, WORD, **free))
         return layout, cursor, valid
 
     def _leaf_Column(self, node: bound.Column) -> Parts:
@@ -157,17 +165,17 @@ class Decomposer(Steps):
         free = {"is_free": True}
         if pa.types.is_boolean(layout.type):
             return Parts(
-                Flag(self.shared("bits", support.bits, layout, cursor, WORD, **free)), valid
+                Flag(self.shared("bits", primitives.bits, layout, cursor, WORD, **free)), valid
             )
         if layout.is_flat:
-            return Parts(self.shared("value", support.read, layout, cursor, ROW, **free), valid)
+            return Parts(self.shared("value", primitives.read, layout, cursor, ROW, **free), valid)
         arguments = layout, self.for_row(valid), cursor, ROW
-        value = self.shared("value", support.read_if, *arguments, is_costly=True, **free)
+        value = self.shared("value", primitives.read_if, *arguments, is_costly=True, **free)
         return Parts(as_part(value), valid)
 
-    def _leaf_RowNumber(self, node: RowNumber) -> Parts:
+    def _leaf_RowNumber(self, node: bound.RowNumber) -> Parts:
         return Parts(
-            self.call("number", support.row_number, layout_of(node.type).stored, ROW), TRUE
+            self.call("number", primitives.row_number, layout_of(node.type).stored, ROW), TRUE
         )
 
     def _leaf_Literal(self, node: bound.Literal) -> Parts:
@@ -185,17 +193,18 @@ class Decomposer(Steps):
             data = struct.pack("d", value)
         else:
             return Parts(
-                self.call("literal", support.compiled_in, layout, value, is_free=True), valid
+                self.call("literal", primitives.compiled_in, layout, value, is_free=True), valid
             )
         note = repr(value)[:60]
         return Parts(
-            self.call("literal", support.slot, kind, slot=data, note=note, is_free=True), TRUE
+            self.call("literal", primitives.slot, kind, slot=data, note=note, is_free=True), TRUE
         )
 
+    def _Not(self, node: bound.Not, reach: Reach) -> Rule:
+        value, valid, failed, _ = yield node.args[0], reach
+        return Parts(self.negate(value), valid, failed)
+
     def _Call(self, node: bound.Call, reach: Reach) -> Rule:
-        if builtin_name(node) == "!" and node.type == node.args[0].type == pa.bool_():
-            value, valid, failed, _ = yield node.args[0], reach
-            return Parts(self.negate(value), valid, failed)
         valid, failed = TRUE, FALSE
         args: list[Any] = []
         for arg, parameter in zip(node.args, node.function.parameters):
@@ -211,7 +220,7 @@ class Decomposer(Steps):
             if parameter.optional:
                 kind = layout_of(parameter.type).optional
                 value = self.shared(
-                    "optional", support.or_none, kind, self.for_row(parts.valid), value
+                    "optional", primitives.or_none, kind, self.for_row(parts.valid), value
                 )
             else:
                 valid = self.all(valid, parts.valid)
@@ -227,32 +236,36 @@ class Decomposer(Steps):
         failed = self.any(failed, self.all(own.failed, valid))
         return Parts(own.value, self.all(valid, own.valid), failed)
 
+    _Concatenation = _Call
+
     def _Pieces(self, node: Pieces, reach: Reach) -> Rule:
         valid, failed, values = TRUE, FALSE, []
         for arg in node.args:
             parts = yield arg, self._narrowed(reach, self.negate(failed))
             valid, failed = self.all(valid, parts.valid), self.any(failed, parts.failed)
             values.append(parts.value)
-        return Parts(self.call("pieces", support.together, *values), valid, failed)
+        return Parts(self.call("pieces", primitives.together, *values), valid, failed)
 
     def _guarded_call(self, node: bound.Call, reach: Reach, guard: Flag, args: list[Any]) -> Parts:
         """A call that is reached from several places runs where it has not run yet."""
+        if isinstance(node, bound.Invariant):
+            return self._invariant_call(node, guard, args)
         compiled, layout = self.compiler(node.function), layout_of(node.type)
         covered, earlier = self._ran.get(node, (FALSE, None))
-        left_open, sure = self._sift(node)
+        left_open, sure = self._prefilter(node)
         wanted = self.all(guard, self.negate(covered), left_open)
         reached = self.for_row(wanted)
         self.sites.append(node)
         site, is_costly = len(self.sites) - 1, not compiled.is_speculable
         if node.function.batch:
-            given = self.call("arguments", support.together, reached, *args, is_pinned=True)
+            given = self.call("arguments", primitives.together, reached, *args, is_pinned=True)
             given.level = Level.ROW
             kind = self.call("", calls.call, None, layout, False, 0, reached, ROW).type
             step = Step(stem_of(node), BATCH, (given,), kind, Level.ROW, site, is_costly=True)
         else:
             function = compiled.entry if compiled.instance else None
             explains = self._explains and not reach.is_caught
-            number = self.call("site", support.slot, INT, slot=site, is_free=True)
+            number = self.call("site", primitives.slot, INT, slot=site, is_free=True)
             operands = function, layout, explains, number, reached, ROW, *args
             step = self.call(stem_of(node), calls.call, *operands, is_costly=is_costly)
             step.is_math, step.gate = compiled.is_math, left_open.word and wanted.word
@@ -270,17 +283,19 @@ class Decomposer(Steps):
             self._ran[node] = self.any(covered, guard), parts
         return parts if sure == FALSE else parts._replace(value=self.any(sure, parts.value))
 
-    def _sift(self, node: bound.Call) -> tuple[Flag, Flag]:
+    def _prefilter(self, node: bound.Call) -> tuple[Flag, Flag]:
         """The rows for which a call has to be made, and those where it is true without one."""
         column = node.args[0] if node.args else None
         if type(column) is not bound.Column:
             return TRUE, FALSE
         layout = layout_of(self._schema.field(column.index).type)
-        if type(layout) is not Binary or (sieve := sieve_of(node)) is None:
+        if type(layout) is not Binary or (prefilter := prefilter_of(node)) is None:
             return TRUE, FALSE
-        operands = layout, (sieve.function, sieve.constants), self._open(column)[1], WORD
+        operands = layout, (prefilter.function, prefilter.constants), self._open(column)[1], WORD
         # Pinned: asked again when fewer rows are alive, it might leave others open.
-        sifted = self.shared("sifted", support.sift, *operands, slot=sieve.given, is_pinned=True)
+        sifted = self.shared(
+            "sifted", primitives.sift, *operands, slot=prefilter.given, is_pinned=True
+        )
         return Flag(self.field(sifted, "open")), Flag(self.field(sifted, "sure"))
 
     def _outcome(self, node: bound.Call, step: Step) -> Parts:
@@ -322,10 +337,10 @@ class Decomposer(Steps):
     def _Coalesce(self, node: bound.Coalesce, reach: Reach) -> Rule:
         result = yield node.args[0], reach
         for arg in node.args[1:]:
-            is_settled = self.any(result.valid, result.failed)
-            later = yield arg, self._narrowed(reach, self.negate(is_settled))
+            is_decided = self.any(result.valid, result.failed)
+            later = yield arg, self._narrowed(reach, self.negate(is_decided))
             valid = self.any(result.valid, later.valid)
-            result = self._either(is_settled, result, later)._replace(valid=valid)
+            result = self._either(is_decided, result, later)._replace(valid=valid)
         return result
 
     def _either(self, test: Flag, yes: Parts, no: Parts) -> Parts:
@@ -357,6 +372,49 @@ class Decomposer(Steps):
     def _Try(self, node: bound.Try, reach: Reach) -> Rule:
         parts = yield node.args[0], reach._replace(is_caught=True, is_fatal=False)
         return Parts(parts.value, self.is_present(parts), FALSE, parts.true)
+
+    def _Invariant(self, node: bound.Invariant, _: Reach) -> Rule:
+        """No operand of its step varies by row, so that is emitted ahead of the loops."""
+        return self._Call(node, Reach())
+
+    def _invariant_call(self, node: bound.Call, guard: Flag, args: list[Any]) -> Parts:
+        site = self.call("site", primitives.slot, INT, slot=len(self.sites), is_free=True)
+        self.sites.append(node)
+        entry, layout = self.compiler(node.function).entry, layout_of(node.type)
+        operands = entry, layout, False, site, self.for_row(guard), _BEFORE_THE_BLOCK, *args
+        return self._outcome(node, self.call(stem_of(node), calls.call, *operands))
+
+    def _DictionaryValue(self, node: bound.DictionaryValue, reach: Reach) -> Rule:
+        yield from ()
+        layout, cursor, valid = self._open(node)
+        operands = layout, self.for_row(self.all(reach.flag, valid)), cursor, ROW
+        value = self.shared("value", primitives.read_if, *operands, is_costly=True, is_free=True)
+        return Parts(as_part(value), valid)
+
+    def _Memoized(self, node: bound.Memoized, reach: Reach) -> Rule:
+        layout, number = layout_of(node.type), self.memos.setdefault(node, len(self.memos))
+        memo = self.shared("memo", memos.open_memo, layout.stored, slot=number, is_free=True)
+        entry: Any = 0
+        if node.key:
+            encoded, cursor, valid = self._open(node.key)
+            operands = encoded, self.for_row(valid), cursor, ROW
+            entry = self.shared("entry", memos.entry_of, *operands, is_free=True)
+        claim = self.call("claim", primitives.slot, INT, slot=self._claim, is_free=True)
+        self._claim += 1
+        asking = memo, claim, entry, self.for_row(reach.flag)
+        traits = {"is_costly": True, "is_pinned": True}
+        is_new = self.call("new", memos.is_new, *asking, ROW, **traits)
+        # Nothing outside may lean on a call in here, or a claim could be cut off from its `recall`.
+        outside, self._ran = self._ran, {}
+        own = yield node.args[0], Reach(Flag(row=is_new), reach, reach.is_caught)
+        self._ran = outside
+        computed = self.as_step(own.value), self.for_row(own.valid), self.for_row(own.failed)
+        known = self.call("known", memos.recall, layout, *asking, is_new, *computed, **traits)
+        return Parts(
+            as_part(self.field(known, "value")),
+            TRUE if own.valid == TRUE else Flag(row=self.field(known, "valid")),
+            FALSE if own.failed == FALSE else Flag(row=self.field(known, "failed")),
+        )
 
 
 def as_part(value: Step) -> Flag | Step:

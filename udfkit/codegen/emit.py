@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from udfkit.codegen import calls, support
+from udfkit.codegen import calls, primitives
 from udfkit.codegen.schedule import Stage
 from udfkit.codegen.steps import (
     ALIVE,
@@ -23,9 +23,9 @@ from udfkit.codegen.steps import (
     Step,
     argument_types,
 )
-from udfkit.jit.late import LANES_OF_REGISTER
-from udfkit.jit.loops import Primitive, Registers
-from udfkit.jit.machine import LANES_OF_MATH
+from udfkit.jit.llvm import LANES_OF_MATH
+from udfkit.jit.routine import Primitive, Registers
+from udfkit.jit.vector_variants import LANES_OF_REGISTER
 from udfkit.lower import BOOL, INT, Session
 from udfkit.lower.types import Const, Record, Type
 
@@ -35,6 +35,8 @@ _WORD = "word", INT
 
 @dataclass(frozen=True)
 class Loop:
+    """A stage's source, with the primitives and the slots that it needs."""
+
     source: str
     """Stages of one shape have the same source, whatever their columns and literals."""
     legend: str
@@ -55,7 +57,10 @@ def held_as(step: Step) -> Type:
 
 
 class Emitter:
-    """With `every_row`, the loop visits rows that are not alive too, and so may vectorise."""
+    """Writes one stage's loop.
+
+    With `every_row`, the loop visits rows that are not alive too, and so may vectorise.
+    """
 
     def __init__(
         self, stage: Stage, session: Session, offsets: Mapping[Hashable, int], every_row: bool
@@ -71,7 +76,7 @@ class Emitter:
         self.levels: dict[Step, Level] = {step: step.level for step in _LOOP_VARIABLES}
         self.counts: collections.Counter[str] = collections.Counter()
         self.retries: list[str] = []
-        """Words of the rows where a call needs CPython, and so the stage's careful form."""
+        """Words of the rows where a call needs CPython, and so the stage's scalar fallback."""
 
     def emit(self) -> Loop:
         stage = self.stage
@@ -92,22 +97,22 @@ class Emitter:
         before, each_word, each_row, packed = self.lines.values()
         has_rows = bool(each_row)
         if self.is_costly and not any("ptr" in step.type.parts for step in self.stage.stores):
-            before.append(f"mark = {self._call(support.arena_mark)}")
-            mark = self.session.lower(support.arena_mark).result
-            each_row.append(self._call(support.arena_reset, ("mark", mark)))
+            before.append(f"mark = {self._call(primitives.arena_mark)}")
+            mark = self.session.lower(primitives.arena_mark).result
+            each_row.append(self._call(primitives.arena_reset, ("mark", mark)))
         if AT in uses or WORD_AT in uses:
-            before.append(f"at = {self._call(support.rows_written)}")
+            before.append(f"at = {self._call(primitives.rows_written)}")
             each_word.insert(0, "word_at = at")
         if AT in uses:
             each_row.append("at += 1")
         elif WORD_AT in uses:
-            packed.append(f"at += {self._call(support.count_rows, ('alive', INT))}")
+            packed.append(f"at += {self._call(primitives.count_rows, ('alive', INT))}")
         if self.retries:
             packed[:0] = f"if ({' | '.join(self.retries)}) & alive:", *_indent(["return 1"])
         result = self._prefetch()
         rows = self._row_loop(["row = word * 64 + i", *each_row]) if has_rows else []
-        body = [f"alive = {self._call(support.alive_rows, _WORD)}", *each_word, *rows, *packed]
-        words = ["word = 0", f"while word < {self._call(support.block_words)}:"]
+        body = [f"alive = {self._call(primitives.alive_rows, _WORD)}", *each_word, *rows, *packed]
+        words = ["word = 0", f"while word < {self._call(primitives.block_words)}:"]
         lines = [*before, *words, *_indent([*body, "word += 1"]), f"return {result}"]
         return ["def stage(task, slots):", *_indent(lines)]
 
@@ -116,10 +121,10 @@ class Emitter:
         if self._speculates:
             return ["i = 0", "while i < 64:", *_indent([*body, "i += 1"])]
         if self.every_row:
-            start = f"i, count = 0, {self._call(support.rows_in, _WORD)}"
+            start = f"i, count = 0, {self._call(primitives.rows_in, _WORD)}"
             return [start, "while i < count:", *_indent([*body, "i += 1"])]
         gates = " | ".join(self.texts[gate] for gate in self.gates)
-        step = f"i = {self._call(support.lowest, ('left', INT))}", "left &= left - 1"
+        step = f"i = {self._call(primitives.lowest, ('left', INT))}", "left &= left - 1"
         start = f"left = alive & ({gates})" if gates else "left = alive"
         return [start, "while left:", *_indent([*step, *body])]
 
@@ -129,24 +134,24 @@ class Emitter:
         if self._speculates and columns:
             # Spread through the loop, since a word's worth at once would fill the queue of misses.
             before.append("zero = 0")
-            looks = (self._call(support.look_ahead, *each, ("row", INT)) for each in columns)
+            looks = (self._call(primitives.look_ahead, *each, ("row", INT)) for each in columns)
             self.lines[Level.ROW][:0] = (f"zero |= {look}" for look in looks)
             return "zero"
         if not (self.every_row or self.stage.group.is_filter):
-            before += (self._call(support.look_at_alive, *each) for each in columns)
+            before += (self._call(primitives.look_at_alive, *each) for each in columns)
         return "0"
 
     def _flat_columns(self) -> Iterator[list[tuple[str, Type]]]:
         """The layout and the cursor of each column whose values are worth prefetching."""
         for step in self.stage.steps:
-            if step.action is support.read:
+            if step.action is primitives.read:
                 yield list(zip(["", self.texts[step.inputs[0]]], argument_types(step)))
 
     def _compute(self, step: Step, uses: int) -> None:
         levels = [self.levels[operand] for operand in step.inputs]
         level = max(levels, default=Level.STAGE)
         if step.action is EXIT:
-            report = self._call(support.report_row, _WORD, ("i", INT))
+            report = self._call(primitives.report_row, _WORD, ("i", INT))
             failed = self.texts[step.inputs[0]]
             self.lines[Level.ROW] += f"if {failed}:", *_indent([report, "break"])
             return
@@ -221,25 +226,25 @@ class Emitter:
     def _pack(self, flag: str) -> str:
         name = self._assign("packed", "0", Level.WORD)
         self.lines[Level.ROW].append(
-            f"{name} |= {self._call(support.as_bit, (flag, BOOL), ('i', INT))}"
+            f"{name} |= {self._call(primitives.as_bit, (flag, BOOL), ('i', INT))}"
         )
         return name
 
     def _open(self, step: Step, region: str) -> tuple[str, Type]:
         kind = Const(held_as(step))
-        opening = Step("", support.open_temporary, (kind, Const(region)), INT, Level.STAGE)
+        opening = Step("", primitives.open_temporary, (kind, Const(region)), INT, Level.STAGE)
         opening.slot = self.offsets[step, self.stage.loads.get(step, self.stage)]
-        pointer = self.session.lower(support.open_temporary, *argument_types(opening)).result
+        pointer = self.session.lower(primitives.open_temporary, *argument_types(opening)).result
         return self._assign("temporary", self._call_step(opening), Level.STAGE), pointer
 
     def _load(self, step: Step) -> None:
         index, level = ("word", Level.WORD) if is_packed(step) else ("row", Level.ROW)
         name = self._assign(
-            "earlier", self._call(support.load, self._open(step, "input"), (index, INT)), level
+            "earlier", self._call(primitives.load, self._open(step, "input"), (index, INT)), level
         )
         if step.type is BOOL:
             level = Level.ROW
-            name = self._assign("flag", self._call(support.bit, (name, INT), ("i", INT)), level)
+            name = self._assign("flag", self._call(primitives.bit, (name, INT), ("i", INT)), level)
         self._define(step, name, level)
 
     def _store(self, step: Step) -> None:
@@ -247,7 +252,7 @@ class Emitter:
         text = self._pack(self.texts[step]) if step.type is BOOL else self.texts[step]
         index, level = ("word", Level.PACKED) if is_packed(step) else ("row", Level.ROW)
         value = text, held_as(step)
-        self.lines[level].append(self._call(support.store, temporary, (index, INT), value))
+        self.lines[level].append(self._call(primitives.store, temporary, (index, INT), value))
 
 
 def _gates(stage: Stage) -> list[Step]:
@@ -262,7 +267,7 @@ def _gates(stage: Stage) -> list[Step]:
 
 
 def _registers(kind: Type) -> Registers:
-    if isinstance(kind, Record) and kind.python in (calls.Outcome, support.Sifted):
+    if isinstance(kind, Record) and kind.python in (calls.Outcome, primitives.Sifted):
         return Registers(kind.parts, tuple(zip(kind.shape.names, map(_registers, kind.items))))
     return Registers(kind.parts)
 

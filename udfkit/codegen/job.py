@@ -6,7 +6,9 @@ from typing import Any
 
 from udfkit.layouts.blocks import BITMAP
 from udfkit.layouts.buffers import ArrowArray, ArrowArrayStream, ArrowDeviceArray, Writer
-from udfkit.library.task import task
+from udfkit.lowlevel.task import task
+
+__udfkit_unchecked__ = True
 
 BLOCK = 1024
 """Rows that pass through all the stages together, so that what lies between them stays in L1."""
@@ -19,9 +21,11 @@ Mask = c_int64 * (BATCH_BLOCK // 64)
 
 
 class StageEntry(ctypes.Structure):
+    """A stage as the driver sees it: its code, its slots and its counters."""
+
     _fields_ = (
         ("function", c_void_p),
-        ("careful", c_void_p),  # Null until the stage first asks to be run again.
+        ("scalar_fallback", c_void_p),  # Null until the stage first asks to be run again.
         ("slots", c_void_p),
         ("number", c_int64),
         ("nanoseconds", c_int64),  # These three are summed for the stages of a filter.
@@ -45,6 +49,8 @@ class Request(ctypes.Structure):
 
 
 class Job(ctypes.Structure):
+    """The state of one thread's run, shared by Python, the driver and the stages."""
+
     _fields_ = (
         ("writer", Writer),
         ("stop_flag", c_int64),
@@ -65,7 +71,7 @@ class Job(ctypes.Structure):
         ("release_parcel", c_void_p),
         # Python callables.
         ("replay", c_void_p),
-        ("compile_careful", c_void_p),
+        ("compile_scalar_fallback", c_void_p),
         ("call_batch", c_void_p),
         # The input.
         ("request", Request),
@@ -86,7 +92,7 @@ class Job(ctypes.Structure):
         ("rows", c_int64),
         ("kept", c_int64),
         ("alive", Mask),  # Rows that no condition has yet found false.
-        ("doubted", Mask),  # Rows that some condition has found null, or failed on.
+        ("not_true", Mask),  # Rows that some condition has found null, or failed on.
         ("failed", Mask),
     )
 

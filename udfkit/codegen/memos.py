@@ -10,12 +10,14 @@ from typing import Any
 
 from udfkit.codegen.calls import Outcome
 from udfkit.codegen.job import job
-from udfkit.codegen.support import slot
-from udfkit.library.host import call_python
-from udfkit.library.integers import wrap
-from udfkit.library.machine import address_at, below, move, unlikely
-from udfkit.library.views import Bytes
+from udfkit.codegen.primitives import slot
 from udfkit.lower import BOOL, INT, PADDING, Address, as_type, attempt, blank, inside, outlined
+from udfkit.lowlevel.cpython import call_python
+from udfkit.lowlevel.integers import wrap
+from udfkit.lowlevel.intrinsics import address_at, below, move, unlikely
+from udfkit.lowlevel.strings import Bytes
+
+__udfkit_unchecked__ = True
 
 State = c_int32
 UNSEEN, VALID, NULL, FAILED, FIRST_CLAIM = range(5)
@@ -23,7 +25,10 @@ UNSEEN, VALID, NULL, FAILED, FIRST_CLAIM = range(5)
 
 
 class Memo(ctypes.Structure):
-    """Entry 0 is that of the null rows, or the only one of a subtree that reads no column."""
+    """A subtree's remembered outcomes.
+
+    Entry 0 is that of the null rows, or the only one of a subtree that reads no column.
+    """
 
     _fields_ = (
         ("capacity", c_int64),  # Entries past it are computed for every row.
@@ -42,7 +47,10 @@ def open_memo(kind: Any, slots: Address, at: int) -> Any:
 
 
 def entry_of(layout: Any, valid: bool, column: Any, row: int) -> int:
-    """The index is read under a null too, so that nulls cost no branch."""
+    """The memo's entry for a row of a dictionary column.
+
+    The index is read under a null too, so that nulls cost no branch.
+    """
     entry = wrap(wrap(layout.indices.read(column[0], row), 64) + 1, 64)
     return entry if valid else 0
 

@@ -13,34 +13,39 @@ from typing import Any
 
 import pyarrow as pa
 
+from udfkit.codegen import lifespans
 from udfkit.codegen.batches import call_batch
+from udfkit.codegen.decompose import Decomposer
 from udfkit.codegen.emit import Emitter, held_as, is_packed
 from udfkit.codegen.job import BATCH_BLOCK, BLOCK
-from udfkit.codegen.reuse import ReusingDecomposer
 from udfkit.codegen.schedule import Group, Stage, schedule
 from udfkit.expr import bound
 from udfkit.jit import loops, units
 from udfkit.layouts import Layout, layout_of
 from udfkit.lower import ADDRESS
 from udfkit.lower.types import Const
-from udfkit.optimize import lifespans
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 
 
 @dataclass(frozen=True)
 class Code:
+    """A stage's machine code, with its slots and its source."""
+
     unit: units.Unit
     slots: bytes
     source: str
 
 
 class Program:
-    """With `is_selected`, it runs on the rows of a selection vector."""
+    """A query's compiled stages, and the sizes of what they write.
+
+    With `is_selected`, it runs on the rows of a selection vector.
+    """
 
     def __init__(
         self,
         query: bound.Query,
-        compiler: Compiler,
+        compiler: LoweredFunctions,
         *,
         raises: bool,
         is_selected: bool = False,
@@ -49,7 +54,7 @@ class Program:
         self.query, self.compiler, self.raises = query, compiler, raises
         where, outputs = query.where, list(query.outputs.values())
         self.is_filtered = is_selected or where is not None
-        self._steps = steps = ReusingDecomposer(query, compiler, raises)
+        self._steps = steps = Decomposer(query, compiler, raises)
         self.groups: list[Group] = schedule(steps, where, outputs, raises)
         self.stages = [stage for group in self.groups for stage in group.stages]
         self.columns, self.sites = list(steps.columns), steps.sites
@@ -70,10 +75,10 @@ class Program:
         self.placing_microseconds = (time.perf_counter_ns() - began) // 1000
         self.temporary_count = len(self._offsets)
         self.code = [self._compile(stage) for stage in self.stages]
-        self._careful: dict[int, Code] = {}
+        self._scalar_fallback: dict[int, Code] = {}
         is_flat = all(layout.is_flat for layout in self.outputs) and not self.batch_arguments
         self.has_exact_sizes = is_flat and not self.is_filtered
-        """Whether the number of input rows settles the size of every buffer."""
+        """Whether the number of input rows fixes the size of every buffer."""
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         """As `Layout.sizes`, for all the buffers."""
@@ -91,11 +96,13 @@ class Program:
             arrays.append(layout.assemble(own, rows))
         return arrays
 
-    def careful(self, number: int) -> Code:
+    def scalar_fallback(self, number: int) -> Code:
         """The form of a vectorised stage that can replay a call. Most plans never need it."""
-        if number not in self._careful:
-            self._careful.setdefault(number, self._loop(self.stages[number], every_row=False))
-        return self._careful[number]
+        if number not in self._scalar_fallback:
+            self._scalar_fallback.setdefault(
+                number, self._loop(self.stages[number], every_row=False)
+            )
+        return self._scalar_fallback[number]
 
     @cached_property
     def source(self) -> str:

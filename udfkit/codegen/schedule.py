@@ -7,14 +7,12 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from udfkit.codegen import support
+from udfkit.codegen import primitives
 from udfkit.codegen.decompose import Decomposer, Parts, Pieces
 from udfkit.codegen.steps import ALIVE, AT, BATCH, FALSE, TRUE, WORD, WORD_AT, Step
 from udfkit.expr import bound
 from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
-from udfkit.optimize.rewriting import builtin_name
-from udfkit.stored import family
 
 _MAX_STEPS = 128
 """Of a stage, give or take. Numba's time, and LLVM's, grow faster than a function's size."""
@@ -87,7 +85,7 @@ def _filter_groups(steps: Decomposer, conditions: list[bound.Node]) -> list[Grou
                 steps.any(*map(steps.is_false, members)),
                 steps.any(*(p.failed for p in members)),
             )
-        primitive = support.judge if can_fail else support.keep
+        primitive = primitives.apply_fallible_filter if can_fail else primitives.keep
         effect = steps.effect(primitive, WORD, *map(steps.for_word, flags))
         return Group([effect], True, conditions=nodes)
 
@@ -121,16 +119,16 @@ def _output_groups(
         layout, parts = layout_of(node.type), steps.parts(_in_pieces(node), is_fatal=raises)
         region = f"output{number % _REGIONS}"
         output = steps.call(
-            "output", support.open_output, layout, region, slot=buffers, is_free=True
+            "output", primitives.open_output, layout, region, slot=buffers, is_free=True
         )
         buffers += layout.buffer_count
         exits, steps.exits = steps.exits, []
         valid = parts.valid if raises else steps.is_present(parts)
         effects = exits + _writes(steps, layout, output, parts, is_whole)
         bits = steps.for_word(valid)
-        effects.append(steps.effect(support.write_validity, output, WORD_AT, bits, ALIVE))
+        effects.append(steps.effect(primitives.write_validity, output, WORD_AT, bits, ALIVE))
         if parts.failed != FALSE:
-            effects.append(steps.effect(support.report, WORD, steps.for_word(parts.failed)))
+            effects.append(steps.effect(primitives.report, WORD, steps.for_word(parts.failed)))
         groups[any(step.is_costly for step in _needed(effects))].effects += effects
     return [group for group in groups.values() if group.effects]
 
@@ -141,8 +139,7 @@ def _in_pieces(output: bound.Node) -> bound.Node:
     pending = [output]
     while pending and len(pieces) + len(pending) <= _MOST_PIECES:
         node = pending.pop()
-        is_alike = all(family(arg.type) == family(node.type) for arg in node.args)
-        if builtin_name(node) == "||" and is_alike and isinstance(layout_of(node.type), Binary):
+        if isinstance(node, bound.Concatenation) and isinstance(layout_of(node.type), Binary):
             pending += reversed(node.args)
         else:
             pieces.append(node)
@@ -156,17 +153,19 @@ def _writes(
     """With `is_whole`, no filter drops rows, so a word's values can be streamed together."""
     if pa.types.is_boolean(layout.type):
         bits = steps.for_word(parts.value)
-        return [steps.effect(support.write_bits, output, WORD_AT, bits, ALIVE)]
+        return [steps.effect(primitives.write_bits, output, WORD_AT, bits, ALIVE)]
     value = steps.as_step(parts.value)
     present = steps.for_row(TRUE if layout.is_flat else steps.is_present(parts))
     if not (layout.is_streamed and is_whole):
         arguments = layout, output, AT, value, present
-        return [steps.call("", support.write, *arguments, is_costly=not layout.is_flat)]
-    staging = steps.call("staging", support.open_staging, layout, output, is_free=True)
-    target = steps.call("target", support.aim, layout, output, staging, WORD_AT, is_free=True)
+        return [steps.call("", primitives.write, *arguments, is_costly=not layout.is_flat)]
+    staging = steps.call("staging", primitives.open_staging, layout, output, is_free=True)
+    target = steps.call(
+        "target", primitives.staged_target, layout, output, staging, WORD_AT, is_free=True
+    )
     return [
-        steps.call("", support.write, layout, target, AT, value, present),
-        steps.effect(support.flush, layout, output, staging, WORD_AT),
+        steps.call("", primitives.write, layout, target, AT, value, present),
+        steps.effect(primitives.flush, layout, output, staging, WORD_AT),
     ]
 
 
@@ -203,7 +202,7 @@ def _runs(steps: list[Step]) -> Iterator[list[Step]]:
         is_alike = is_full and step.stem == run[0].stem and callable(step.action)
         is_overfull = len(run) >= (2 if callable(step.action) else 3) * _MAX_STEPS
         # What `write` has staged for a word is flushed by the same loop.
-        if step.action is support.flush:
+        if step.action is primitives.flush:
             is_alike = is_overfull = False
         if run and (is_alike or is_overfull or BATCH in (step.action, run[0].action)):
             yield run

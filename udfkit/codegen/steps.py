@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from udfkit.codegen import support
+from udfkit.codegen import primitives
 from udfkit.lower import ADDRESS, BOOL, INT, Session
 from udfkit.lower.types import Const, Record, Type
 
@@ -26,6 +26,8 @@ class Level(enum.IntEnum):
 
 @dataclass(eq=False)
 class Step:
+    """One computation of a plan, which becomes one variable of a loop."""
+
     stem: str
     """What its variable is named after."""
     action: str | Callable[..., Any]
@@ -101,7 +103,10 @@ class Steps:
         return self._made[key]
 
     def call(self, stem: str, primitive: Any, *operands: Any, **traits: Any) -> Step:
-        """An operand that is not a step is a constant, which is compiled in."""
+        """Make the step that calls a primitive.
+
+        An operand that is not a step is a constant, which is compiled in.
+        """
         held = tuple(x if isinstance(x, Step) else Const(x) for x in operands)
         level = max((x.level for x in held if isinstance(x, Step)), default=Level.STAGE)
         step = Step(stem, primitive, held, INT, level, **traits)
@@ -166,11 +171,11 @@ class Steps:
         return Flag(row=step)
 
     def choose(self, test: Flag, yes: Any, no: Any) -> Any:
-        """Of two flags, or of two values."""
+        """Select between two flags, or between two values."""
         if yes == no or test in (TRUE, FALSE):
             return no if test == FALSE else yes
         if isinstance(yes, Step):
-            return self.shared("chosen", support.select, self.for_row(test), yes, no)
+            return self.shared("chosen", primitives.select, self.for_row(test), yes, no)
         if yes == TRUE:
             return self.any(test, no)
         if FALSE in (yes, no):
@@ -179,7 +184,7 @@ class Steps:
 
     def for_row(self, flag: Flag) -> Step:
         """A flag as a row's boolean."""
-        bit = flag.word and self.shared("flag", support.bit, flag.word, I, is_free=True)
+        bit = flag.word and self.shared("flag", primitives.bit, flag.word, I, is_free=True)
         return self._and(bit, flag.row) or self.expression("flag", str(not flag.is_false), BOOL)
 
     def for_word(self, flag: Flag, depth: int = _MAX_DEPTH) -> Step:
@@ -201,6 +206,6 @@ class Steps:
 
 
 def argument_types(step: Step) -> list[Type]:
-    """Those of the primitive that a step calls."""
+    """The argument types of the primitive that a step calls."""
     kinds = [x.type if isinstance(x, Step) else x for x in step.operands]
     return kinds if step.slot is None else [*kinds, ADDRESS, INT]

@@ -12,7 +12,7 @@ from udfkit.expr import bound, forms, nodes
 from udfkit.expr.bind_calls import COMPARISONS, Typer
 from udfkit.expr.lambdas import TAKERS
 from udfkit.expr.sql import AGGREGATES
-from udfkit.expr.sql_types import write_flat_type, write_type
+from udfkit.expr.sql.types import write_flat_type, write_type
 from udfkit.registry import DEFAULT, Function, Registry
 from udfkit.registry.namespaces import did_you_mean
 from udfkit.stored import family, is_supported, logical

@@ -11,7 +11,7 @@ from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, Outcome, describe_call, evaluate_constant
 from udfkit.registry import DEFAULT, Function
 from udfkit.registry.coercion import MAX_PRECISION, Argument, common_type, integer_literal
-from udfkit.registry.entries import settle
+from udfkit.registry.entries import specialize
 from udfkit.registry.overloads import waits_for_constants
 from udfkit.stored import family, from_python, integer_type, logical
 
@@ -73,7 +73,7 @@ class Typer:
             choice = function.choose((Argument(argument.type),), result=type)
         except BindError:
             raise BindError(f"cannot cast {argument.type} to {type}") from None
-        call = self.note(bound.Call(type, (node,), settle(choice, {})))
+        call = self.note(bound.Call(type, (node,), specialize(choice, {})))
         if not isinstance(node, bound.Literal):
             return call
         value = self.value_of(call)
@@ -130,7 +130,7 @@ class Typer:
         if is_null or any(family(type) == "null" and not slot.optional for slot, type in pairs):
             unknown = choice.result is None and waits_for_constants(choice)
             return self.typed(None, pa.null() if unknown else choice.result)
-        resolved = settle(choice, constants)
+        resolved = specialize(choice, constants)
         varying = tuple(arg for at, arg in enumerate(cast) if at not in constants)
         return self.note(bound.Call(resolved.result, varying, resolved))
 

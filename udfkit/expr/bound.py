@@ -74,7 +74,22 @@ class Try(Node):
     """Its one argument, or null where that fails."""
 
 
-# Only the optimizer makes the next three. They change how often work is done, never its outcome.
+@dataclass(frozen=True, eq=False, repr=False)
+class RowNumber(Node):
+    """A row's place in the data of its morsel."""
+
+
+# Only the optimizer makes the rest. They change how work is done, never its outcome.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Not(Call):
+    """A call of NOT, which a loop does to 64 rows' flags at once."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Concatenation(Call):
+    """A call of `||` on text or bytes, which an output can take a piece at a time."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,15 +98,15 @@ class Invariant(Call):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Entry(Column):
+class DictionaryValue(Column):
     """A dictionary column whose entry is read only for the rows that reach it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recycled(Node):
+class Memoized(Node):
     """Its one argument, computed once for each entry of `key`, or once in all if there is none."""
 
-    key: Entry | None
+    key: DictionaryValue | None
 
 
 @dataclass(frozen=True)
@@ -105,6 +120,11 @@ class Query:
     @property
     def roots(self) -> list[Node]:
         return [*([self.where] if self.where else []), *self.outputs.values()]
+
+
+def builtin_name(node: Node) -> str | None:
+    """The name of the built-in that a node calls, if it does."""
+    return node.function.name if isinstance(node, Call) and node.function.builtin else None
 
 
 def walk(roots: Iterable[Node]) -> Iterator[Node]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from udfkit.errors import BindError, InputError
 from udfkit.expr import forms, literals, nodes, sql
 from udfkit.expr.nodes import Expr
+from udfkit.expr.render import render
 from udfkit.registry.function import CALLERS, Caller, Function
 
 
@@ -159,7 +160,7 @@ class Expression:
         return Expression, (self.tree,)
 
     def __repr__(self) -> str:
-        return repr(self.tree)
+        return render(self.tree)
 
 
 class _Chain(Expression):

@@ -136,7 +136,7 @@ def _try(node: bound.Try) -> Steps:
     return None if isinstance(outcome, Failure) else outcome
 
 
-def _recycled(node: bound.Recycled) -> Steps:
+def _memoized(node: bound.Memoized) -> Steps:
     return (yield node.args[0])
 
 
@@ -149,7 +149,9 @@ RULES: dict[type, Callable[[Any], Steps]] = {
     bound.IsNull: _is_null,
     bound.Try: _try,
     bound.Invariant: _call,
-    bound.Recycled: _recycled,
+    bound.Not: _call,
+    bound.Concatenation: _call,
+    bound.Memoized: _memoized,
 }
 
 

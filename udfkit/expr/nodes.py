@@ -47,6 +47,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit import limits
+from udfkit.registry.formats import Stamp
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,12 +95,7 @@ class Expr:
         nodes = list(walk(self))
         place = {id(node): index for index, node in enumerate(nodes)}
         rows = [(type(n), [place[id(arg)] for arg in n.args], n._fields()) for n in nodes]
-        return _from_rows, (rows,)
-
-    def __repr__(self) -> str:
-        from udfkit.expr.render import render
-
-        return render(self)
+        return _from_stamped_rows, (Stamp(), rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,7 +208,12 @@ def walk(root: Expr) -> Iterator[Expr]:
             stack.extend((arg, False) for arg in reversed(node.args))
 
 
+def _from_stamped_rows(format: int, rows: list[Any]) -> Expr:
+    return _from_rows(rows)
+
+
 def _from_rows(rows: list[tuple[Any, list[int], dict[str, Any]]]) -> Expr:
+    """A tree from its nodes, each with the places of its arguments. Format 1 calls this."""
     nodes: list[Expr] = []
     for kind, places, fields in rows:
         if kind not in (Column, Literal):

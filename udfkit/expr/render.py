@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from udfkit.expr import forms, literals, nodes
 from udfkit.expr.nodes import Call, Cast, Column, Expr, Literal
-from udfkit.expr.sql_operands import NOT_FUNCTIONS, WORDS
-from udfkit.expr.sql_operators import SYMBOLS, Level
-from udfkit.expr.sql_types import INTERVAL_UNITS, quote, write_name, write_type
+from udfkit.expr.sql.operands import NOT_FUNCTIONS, WORDS
+from udfkit.expr.sql.operators import SYMBOLS, Level
+from udfkit.expr.sql.types import INTERVAL_UNITS, quote, write_name, write_type
 
 # Text, or a child and the loosest level that it may have without parentheses.
 _Piece = str | tuple[Expr, int]

@@ -9,7 +9,6 @@ from itertools import zip_longest
 
 import pyarrow as pa
 
-from udfkit.codegen.decompose import RowNumber
 from udfkit.expr import bound
 from udfkit.gandiva.bind import Binder, describe
 from udfkit.gandiva.builder import type_named
@@ -139,7 +138,7 @@ class Filter(Opaque):
 
 
 def _numbering(query: bound.Query, type: pa.DataType) -> _Compiled:
-    return _Compiled(replace(query, outputs={"row": RowNumber(type, ())}))
+    return _Compiled(replace(query, outputs={"row": bound.RowNumber(type, ())}))
 
 
 def make_projector(

@@ -5,29 +5,11 @@ from __future__ import annotations
 import functools
 import importlib.util
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from udfkit.jit import cache, late, machine, units
-from udfkit.jit.routine import Routine, gather
-
-
-@dataclass(frozen=True)
-class Registers:
-    """What a variable of a loop holds: the LLVM types of its parts, and its attributes, if any."""
-
-    parts: tuple[str, ...]
-    fields: tuple[tuple[str, Registers], ...] = ()
-
-
-@dataclass(frozen=True)
-class Primitive:
-    """A routine as a loop calls it: the task is passed for it, and its status is dropped."""
-
-    routine: Routine
-    parameters: tuple[Registers, ...]
-    result: Registers
+from udfkit.jit import cache, llvm, units, vector_variants
+from udfkit.jit.routine import Primitive, gather
 
 
 def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.Unit:
@@ -47,16 +29,18 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
             from udfkit.jit import numba_bridge
 
             path = cache.publish(f"udfkit_{key}.py", source.encode()) or f"<udfkit_{key}>"
-            forced = lanes if lanes > late.LANES_OF_REGISTER else 0
+            forced = lanes if lanes > vector_variants.LANES_OF_REGISTER else 0
             loop = numba_bridge.lower(source, str(path), primitives, symbol, forced)
-            early, rest = late.put_off(ir, lanes, f"{machine.KEPT}late") if lanes else (ir, "")
+            early, rest = (
+                vector_variants.put_off(ir, lanes, f"{llvm.KEPT}late") if lanes else (ir, "")
+            )
             # LLVM prints a remark if it cannot give the width asked for, and llvmlite has no way to
             # catch one. So it is first asked only to interleave, which it does, in silence, to
             # exactly the loops that it can vectorise.
             trial = loop.replace(f'vectorize.width", i32 {lanes}', 'interleave.count", i32 2')
-            if forced and "vector.body" not in str(machine.optimize(early, symbol, trial)):
-                return machine.optimize(ir, symbol, trial)
-            return machine.optimize(early, symbol, loop, afterwards=rest)
+            if forced and "vector.body" not in str(llvm.optimize(early, symbol, trial)):
+                return llvm.optimize(ir, symbol, trial)
+            return llvm.optimize(early, symbol, loop, afterwards=rest)
 
         return units.Unit(symbol, imports, build, units.LOOPS)
 
@@ -68,6 +52,6 @@ def _toolchain() -> str:
     """Changes with Numba's version, or with how it is driven, and does not import it."""
     spec = importlib.util.find_spec("numba")
     assert spec and spec.origin, "Numba is not installed"
-    own = (Path(__file__).with_name(name) for name in ("numba_bridge.py", "late.py"))
+    own = (Path(__file__).with_name(name) for name in ("numba_bridge.py", "vector_variants.py"))
     files = Path(spec.origin).with_name("_version.py"), *own
     return cache.digest(*(path.read_text() for path in files))

@@ -24,7 +24,7 @@ from numba.core.typed_passes import type_inference_stage
 from numba.core.typing.templates import AttributeTemplate, signature
 from numba.extending import infer_getattr, lower_builtin, lower_getattr_generic, register_model
 
-from udfkit.jit.loops import Primitive, Registers
+from udfkit.jit.routine import Primitive, Registers
 
 _SCALARS: dict[tuple[str, ...], Any] = {
     ("i1",): types.boolean,

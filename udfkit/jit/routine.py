@@ -19,6 +19,23 @@ class Routine:
     """Whether it is compiled on its own, once, instead of into each caller."""
 
 
+@dataclass(frozen=True)
+class Registers:
+    """What a variable of a loop holds: the LLVM types of its parts, and its attributes, if any."""
+
+    parts: tuple[str, ...]
+    fields: tuple[tuple[str, Registers], ...] = ()
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """A routine as a loop calls it: the task is passed for it, and its status is dropped."""
+
+    routine: Routine
+    parameters: tuple[Registers, ...]
+    result: Registers
+
+
 def gather(roots: Iterable[Routine], own: Routine | None = None) -> tuple[str, list[Routine]]:
     """The IR of `roots` and what they inline, and the outlined routines that it imports."""
     texts: dict[str, str] = {}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from udfkit.jit import cache, machine
+from udfkit.jit import cache, llvm
 from udfkit.jit.routine import Routine, gather
 
 MAX_IDLE_UNITS = 512
@@ -22,7 +22,7 @@ _dropped: list[Any] = []
 called without a fork catching it halfway."""
 
 # Routines outlive the loops that call them, and would keep what a shared linker holds for those.
-LOOPS, _ROUTINES = machine.Linker(), machine.Linker()
+LOOPS, _ROUTINES = llvm.Linker(), llvm.Linker()
 
 
 class Unit:
@@ -33,11 +33,11 @@ class Unit:
         symbol: str,
         imports: Sequence[Routine],
         build: Callable[[], Any],
-        linker: machine.Linker,
+        linker: llvm.Linker,
     ) -> None:
         self._build = build
         self._imports = {routine.symbol: load_routine(routine) for routine in imports}
-        code = cache.fetch(lambda: machine.object_code(build()), symbol, machine.identity())
+        code = cache.fetch(lambda: llvm.object_code(build()), symbol, llvm.identity())
         addresses = {name: unit.address for name, unit in self._imports.items()}
         library = linker.link(code, symbol, addresses)
         self.address: int = library[symbol]
@@ -46,18 +46,18 @@ class Unit:
 
     @property
     def llvm_ir(self) -> str:
-        with machine.LOCK:
+        with llvm.LOCK:
             return str(self._build())
 
     @property
     def assembly(self) -> str:
-        with machine.LOCK:
-            return machine.assembly(self._build())
+        with llvm.LOCK:
+            return llvm.assembly(self._build())
 
 
 def load(symbol: str, make: Callable[[], Unit]) -> Unit:
     """The unit of this symbol, which must hash all of its source."""
-    with machine.LOCK:
+    with llvm.LOCK:
         unit = _alive.get(symbol) or make()
         _alive[symbol] = _recent[symbol] = unit
         _recent.move_to_end(symbol)
@@ -71,7 +71,7 @@ def load(symbol: str, make: Callable[[], Unit]) -> Unit:
 def load_routine(routine: Routine) -> Unit:
     def make() -> Unit:
         ir, imports = gather([routine], own=routine)
-        build = functools.partial(machine.optimize, ir, routine.symbol)
+        build = functools.partial(llvm.optimize, ir, routine.symbol)
         return Unit(routine.symbol, imports, build, _ROUTINES)
 
     return load(routine.symbol, make)
@@ -83,7 +83,7 @@ def load_fixed(name: str, lower: Callable[[], Routine]) -> Unit:
 
 def fixed_routine(name: str, lower: Callable[[], Routine]) -> Routine:
     """A routine that depends only on udfkit's source, and so is lowered once for each machine."""
-    identity = name, machine.identity(), source_stamp("*/*.py")
+    identity = name, llvm.identity(), source_stamp("**/*.py")
     routine: Routine = pickle.loads(cache.fetch(lambda: pickle.dumps(lower()), *identity))
     return routine
 

@@ -11,10 +11,12 @@ import pyarrow as pa
 
 from udfkit.layouts.bitmaps import get_bit, set_bit
 from udfkit.layouts.blocks import BITMAP, bit_words
-from udfkit.layouts.buffers import ensure
+from udfkit.layouts.buffers import ensure, flat_size, size_in_words
 from udfkit.lower import ADDRESS, Address, as_type, blank
 from udfkit.lower.lattice import optional
 from udfkit.lower.types import Type
+
+__udfkit_unchecked__ = True
 
 
 class Layout:
@@ -77,15 +79,15 @@ class Layout:
     def value(self, values: Any, row: int) -> Any:
         raise NotImplementedError
 
-    def settle(self, value: Any) -> Any:
+    def as_stored(self, value: Any) -> Any:
         """A function's result, which is known to fit, as the type `stored`."""
         return as_type(value, self.stored)
 
-    def settle_or_none(self, value: Any) -> Any:
-        return as_type(None if value is None else self.settle(value), self.optional)
+    def as_stored_or_none(self, value: Any) -> Any:
+        return as_type(None if value is None else self.as_stored(value), self.optional)
 
     def reserve(self, buffers: Any, rows: int) -> None:
-        ensure(buffers, (rows + 63 >> 6) * 8)
+        ensure(buffers, size_in_words(rows, 1))
         ensure(buffers + 1, self._size(rows))
 
     def target(self, buffers: Any, region: str) -> Any:
@@ -105,11 +107,12 @@ class Layout:
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         """The bytes that an output's buffers are sure to need or, once `written`, do need."""
-        return [(rows + 63 >> 6) * 8, self._size(rows)]
+        return [size_in_words(rows, 1), self._size(rows)]
 
     def _size(self, rows: int) -> int:
-        """A loop that vectorises writes flat values to the end of a word."""
-        return ((rows + 63 if self.is_flat else rows) * self.row_bits + 63 >> 6) * 8
+        return (
+            flat_size(rows, self.row_bits) if self.is_flat else size_in_words(rows, self.row_bits)
+        )
 
     def assemble(self, buffers: Sequence[pa.Buffer | None], rows: int) -> pa.Array:
         """The array that was written."""

@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from udfkit.layouts.base import Layout
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, ensure, give_up, too_long
-from udfkit.library.arena import allocate, begin_call
-from udfkit.library.machine import below, copy, fill, most, move, unlikely
-from udfkit.library.views import Bytes
 from udfkit.lower import PADDING, Address, attempt, inside, outlined
 from udfkit.lower.types import Record
+from udfkit.lowlevel.arena import allocate, begin_call
+from udfkit.lowlevel.intrinsics import below, copy, fill, most, move, unlikely
+from udfkit.lowlevel.strings import Bytes
+
+__udfkit_unchecked__ = True
 
 BYTES = Record(Bytes.shape, Bytes.declared)
 
@@ -91,10 +93,10 @@ class Binary(Offsets):
             return _view_near_end(data, start, end - start, limit)
         return Bytes(data + start, end - start)
 
-    def sift(self, block: Any, word: int, sieve: Any, *given: Any) -> Any:
-        """Apply one of `sieves` to a whole word's rows."""
+    def sift(self, block: Any, word: int, prefilter: Any, *given: Any) -> Any:
+        """Apply one of `prefilters` to a whole word's rows."""
         offsets, limit, data = block[2]
-        return sieve(offsets + 64 * word, limit, data, *given)
+        return prefilter(offsets + 64 * word, limit, data, *given)
 
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
         """The value may be a tuple of pieces."""

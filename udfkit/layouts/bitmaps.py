@@ -2,8 +2,10 @@
 
 from ctypes import c_int64
 
-from udfkit.library.machine import count_ones, has, keep_bits, low_bits, shift_down, unlikely
 from udfkit.lower import INT, Address, instruction, outlined
+from udfkit.lowlevel.intrinsics import count_ones, has, keep_bits, low_bits, shift_down, unlikely
+
+__udfkit_unchecked__ = True
 
 _extract = instruction("call i64 @llvm.x86.bmi.pext.64(i64 $0, i64 $1)", [INT, INT], INT)
 

@@ -7,8 +7,10 @@ the few rows at the end of a batch.
 from ctypes import c_int64
 
 from udfkit.layouts.bitmaps import get_word
-from udfkit.library.machine import fill, least, move, unlikely
 from udfkit.lower import Address, outlined
+from udfkit.lowlevel.intrinsics import fill, least, move, unlikely
+
+__udfkit_unchecked__ = True
 
 BITMAP = 2048
 """Bytes for the bits of the largest block."""

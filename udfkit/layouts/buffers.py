@@ -4,10 +4,12 @@ import ctypes
 from ctypes import POINTER, c_int32, c_int64, c_void_p
 from typing import Any
 
-from udfkit.library.host import call_python
-from udfkit.library.machine import below, unlikely
-from udfkit.library.task import Task, stop, task
 from udfkit.lower import INT, halt, outlined, status
+from udfkit.lowlevel.cpython import call_python
+from udfkit.lowlevel.intrinsics import below, unlikely
+from udfkit.lowlevel.task import Task, stop, task
+
+__udfkit_unchecked__ = True
 
 MALFORMED, OFF_CPU, TOO_LONG, OUT_OF_MEMORY = 1, 2, 3, 4
 """Why a run gave up: an input cannot be read, or an output outgrows its offsets or memory."""
@@ -100,3 +102,13 @@ def ensure(buffer: Any, size: int) -> None:
 def too_long() -> None:
     give_up(TOO_LONG)
     halt(status.STOPPED)
+
+
+def size_in_words(rows: int, bits: int) -> int:
+    """The bytes that `rows` values of `bits` take, rounded up to whole words."""
+    return (rows * bits + 63 >> 6) * 8
+
+
+def flat_size(rows: int, bits: int) -> int:
+    """The bytes of a flat output. A loop that vectorises writes to the end of its 64 rows."""
+    return size_in_words(rows + 63, bits)

@@ -8,10 +8,12 @@ import pyarrow as pa
 from udfkit.layouts.base import Layout
 from udfkit.layouts.bitmaps import first_bits
 from udfkit.layouts.buffers import MALFORMED, give_up
-from udfkit.library.integers import wrap
-from udfkit.library.machine import below, trailing_zeros, unlikely
 from udfkit.lower import Address, as_type
+from udfkit.lowlevel.integers import wrap
+from udfkit.lowlevel.intrinsics import below, trailing_zeros, unlikely
 from udfkit.stored import encoded
+
+__udfkit_unchecked__ = True
 
 
 class Dictionary(Layout):
@@ -66,8 +68,8 @@ class Dictionary(Layout):
         index = wrap(self.indices.read(cursor[0], row), 64)
         return as_type(self.entries.read(cursor[1], index), self.stored)
 
-    def settle(self, value: Any) -> Any:
-        return self.entries.settle(value)
+    def as_stored(self, value: Any) -> Any:
+        return self.entries.as_stored(value)
 
     def reserve(self, buffers: Any, rows: int) -> None:
         self.entries.reserve(buffers, rows)

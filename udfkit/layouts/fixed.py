@@ -7,16 +7,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit.jit import late
+from udfkit.jit import vector_variants
 from udfkit.layouts.base import Layout
 from udfkit.layouts.bitmaps import get_bit, set_bit
 from udfkit.layouts.blocks import bit_words, padded
-from udfkit.library.integers import assume, unsigned, wide
-from udfkit.library.machine import prefetch
 from udfkit.lower import BOOL, FLOAT, INT, Address, Int, as_type, assemble, macro
-from udfkit.lower.arithmetic import call_late
+from udfkit.lower.arithmetic import call_operation
 from udfkit.lower.types import TUPLE, Record, Value, bits_of
+from udfkit.lowlevel.integers import assume, unsigned, wide
+from udfkit.lowlevel.intrinsics import prefetch
 from udfkit.stored import limits
+
+__udfkit_unchecked__ = True
 
 _AHEAD = 2048
 """Bytes. The processor's own prefetcher stops at each page's end."""
@@ -24,7 +26,7 @@ _AHEAD = 2048
 
 @macro
 def _prefetch_in_loop(code: Any, address: Value) -> Value:
-    return Value(INT, (call_late(code, late.PREFETCH, address.operand),))
+    return Value(INT, (call_operation(code, vector_variants.PREFETCH, address.operand),))
 
 
 def _integer(type: pa.DataType) -> Int:
@@ -57,7 +59,7 @@ class Numbers(Layout):
         return start.view(self.element, "input")
 
     def value(self, values: Any, row: int) -> Any:
-        return self.settle(unsigned(values[row]) if self.is_uint64 else values[row])
+        return self.as_stored(unsigned(values[row]) if self.is_uint64 else values[row])
 
     def look_at(self, cursor: Any, row: int) -> None:
         prefetch((cursor[2] + row * self.words).view(c_uint8))
@@ -65,7 +67,7 @@ class Numbers(Layout):
     def look_ahead(self, cursor: Any, row: int) -> int:
         return _prefetch_in_loop(int(cursor[2] + row * self.words) + _AHEAD)
 
-    def settle(self, value: Any) -> Any:
+    def as_stored(self, value: Any) -> Any:
         return as_type(value, FLOAT) if self.is_float else assume(value, self.stored)
 
     def target(self, buffers: Any, region: str) -> Any:
@@ -88,7 +90,9 @@ class Decimals(Numbers):
 
     def value(self, values: Any, row: int) -> Any:
         low = values[row * self.words]
-        return self.settle(wide(values[row * 2 + 1]) << 64 | unsigned(low) if self.is_wide else low)
+        return self.as_stored(
+            wide(values[row * 2 + 1]) << 64 | unsigned(low) if self.is_wide else low
+        )
 
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
         target[row * self.words] = value
@@ -140,7 +144,7 @@ class Intervals(Layout):
         halves = (values + 2 * row).view(c_int32, "input")
         return halves[0], halves[1], values.view(c_int64, "input")[2 * row + 1]
 
-    def settle(self, value: Any) -> Any:
+    def as_stored(self, value: Any) -> Any:
         pairs = zip(value, self.stored.children)
         return assemble(self.stored, tuple(assume(part, kind) for part, kind in pairs))
 

@@ -10,13 +10,15 @@ import pyarrow as pa
 from udfkit.layouts.base import Layout
 from udfkit.layouts.binary import Offsets
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, give_up
-from udfkit.library.arena import begin_call
-from udfkit.library.lists import Header, header, make_room, new_header, slots
-from udfkit.library.task import is_stopped
 from udfkit.lower import as_type, assemble, attempt, halt, list_at, status, table, type_of
 from udfkit.lower.lattice import without_sites
 from udfkit.lower.overloads import compile_time
 from udfkit.lower.types import FIXED, TUPLE, List, Record, Type
+from udfkit.lowlevel.arena import begin_call
+from udfkit.lowlevel.lists import Header, header, make_room, new_header, slots
+from udfkit.lowlevel.task import is_stopped
+
+__udfkit_unchecked__ = True
 
 _EMPTY_HEADER = bytes(ctypes.sizeof(Header))
 
@@ -50,15 +52,15 @@ class _Items:
         header(made).length, header(made).capacity = count, 0
         return made
 
-    def settle(self, value: Any) -> Any:
+    def as_stored(self, value: Any) -> Any:
         if _is_laid_out_as(type_of(value), self.stored):
             return as_type(value, self.stored)
         made, at = _with_room(self.stored.element, len(value)), 0
         for item in value:
             if self.stored.element == self.items.stored:
-                slots(made)[at] = self.items.settle(item)
+                slots(made)[at] = self.items.as_stored(item)
             else:
-                slots(made)[at] = self.items.settle_or_none(item)
+                slots(made)[at] = self.items.as_stored_or_none(item)
             at += 1
         header(made).length = at
         return made
@@ -169,9 +171,9 @@ class Structs(Layout):
     def value(self, values: Any, row: int) -> Any:
         return tuple(field.read_or_none(cursor, row) for field, cursor in zip(self.fields, values))
 
-    def settle(self, value: Any) -> Any:
+    def as_stored(self, value: Any) -> Any:
         pairs = zip(self.fields, value)
-        return assemble(self.stored, tuple(field.settle_or_none(item) for field, item in pairs))
+        return assemble(self.stored, tuple(field.as_stored_or_none(item) for field, item in pairs))
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Layout.reserve(self, buffers, rows)

@@ -1,4 +1,25 @@
-"""The typed front end: from a Python function's body to LLVM IR."""
+"""The typed front end: from a Python function's body to LLVM IR.
+
+One object emits a function. Its class is built in layers, each the base of the next:
+
+    ir.Builder                blocks and instructions, as text
+    flow.Flow                 branches, loops and failures, with each variable's type
+    calls.Calls               calls and attributes of values, and the choice of an overload
+    scopes.Scopes             variables and closures
+    expressions.Expressions   the syntax of expressions
+    arguments.Arguments       the syntax of a call: `*args`, `**named`
+    handlers.Handlers         `raise`, `assert`, `try` and `with`
+    statements.Statements     all other statements
+    function.FunctionEmitter  parameters, exits, and calls of other functions
+
+Where a new construct goes:
+
+    syntax, an `ast.X`                a method `_X` of `Expressions` or `Statements`
+    a function, method or operator    plain Python under `@implements`, in `udfkit.stdlib`
+    one that depends only on types    a handler under `@special`, as in `structure`
+    a class of values                 a named tuple under `@represents`, in `udfkit.stdlib`
+    a machine instruction             `instruction(...)`, in `udfkit.lowlevel.intrinsics`
+"""
 
 from udfkit.lower import arithmetic, memory, objects, structure  # noqa: F401  (They register.)
 from udfkit.lower.calls import Instance

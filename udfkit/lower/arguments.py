@@ -1,4 +1,4 @@
-"""A call as it is written: its arguments, starred and named, and templates that the row chooses."""
+"""Lowers the syntax of a call: `*args`, `**named`, and templates that the row chooses."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from collections.abc import Callable
 from functools import partial
 
 from udfkit.lower import status
-from udfkit.lower.binary import Binary
 from udfkit.lower.body import Keywords
 from udfkit.lower.calls import METHOD, Named
 from udfkit.lower.errors import Refusal, Retry
-from udfkit.lower.expressions import unknown_length
+from udfkit.lower.expressions import Expressions, unknown_length
 from udfkit.lower.protocol import split_item
 from udfkit.lower.types import Const, Record, Union, Value, constant, known, record, unpack
 
@@ -35,7 +34,9 @@ def _literal_index(node: ast.expr) -> int | None:
     return None
 
 
-class Arguments(Binary):
+class Arguments(Expressions):
+    """The layer of the emitter that evaluates a call's arguments."""
+
     def _Call(self, node: ast.Call) -> Value:
         callee, written = self.evaluate(node.func), self._arguments(node)
         if not written or not isinstance(star := written[-1], ast.Starred):

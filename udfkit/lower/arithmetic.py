@@ -1,4 +1,4 @@
-"""Operators on numbers that are a few instructions. The library has the rest."""
+"""Lowers the numeric operators that are a few instructions. `lowlevel` has the rest."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from udfkit.jit import late
+from udfkit.jit import vector_variants
 from udfkit.lower.calls import Calls
 from udfkit.lower.ir import Builder, float_literal
 from udfkit.lower.lattice import lift
@@ -53,10 +53,10 @@ def float_operand(code: Builder, value: Value, bits: int = 64) -> str | None:
         return value.operand
     if kind.bits <= 32:
         return code.emit(f"sitofp i32 {int_operand(code, value, 'i32')} to double")
-    return call_late(code, late.TO_FLOAT, value.operand)
+    return call_operation(code, vector_variants.TO_FLOAT, value.operand)
 
 
-def call_late(code: Builder, operation: late.Operation, *operands: str) -> str:
+def call_operation(code: Builder, operation: vector_variants.Operation, *operands: str) -> str:
     code.globals[operation.symbol] = operation.definition()
     arguments = ", ".join(f"i64 {operand}" for operand in operands)
     return code.emit(f"call {operation.result} @{operation.symbol}({arguments})")
@@ -65,7 +65,9 @@ def call_late(code: Builder, operation: late.Operation, *operands: str) -> str:
 def overflowing(code: Builder, verb: str, part: str, x: str, y: str) -> tuple[str, str]:
     """A wrapped result, and whether it overflowed."""
     if verb == "mul" and part == "i64":
-        return call_late(code, late.PRODUCT, x, y), call_late(code, late.PRODUCT_OVERFLOWS, x, y)
+        return call_operation(code, vector_variants.PRODUCT, x, y), call_operation(
+            code, vector_variants.PRODUCT_OVERFLOWS, x, y
+        )
     if verb == "mul":
         pair = f"{{{part}, i1}}"
         both = code.emit(f"call {pair} @llvm.smul.with.overflow.{part}({part} {x}, {part} {y})")
@@ -133,7 +135,7 @@ def _bitwise(target: Any, code: Calls, a: Value, b: Value) -> Value | None:
     return Value(kind, (code.resize(result, part, kind.parts[0]),))
 
 
-def _settled_by_width(target: Any, a: Value, b: Value) -> bool | None:
+def _decided_by_width(target: Any, a: Value, b: Value) -> bool | None:
     """The answer to `<` or the like, if it is the same for all that the types allow."""
 
     def ends(value: Value) -> tuple[int, int]:
@@ -151,7 +153,7 @@ def _compare(target: Any, code: Calls, a: Value, b: Value) -> Value | None:
     for_ints, for_floats = _COMPARISONS[target]
     x, y = int_type(a), int_type(b)
     if x and y:
-        if (certain := _settled_by_width(target, a, b)) is not None:
+        if (certain := _decided_by_width(target, a, b)) is not None:
             return constant(certain)
         part = Int(max(x.bits, y.bits)).parts[0]
         left, right = int_operand(code, a, part), int_operand(code, b, part)
@@ -215,13 +217,8 @@ def _divide_by_constant(code: Calls, a: Value, b: Value) -> Value | None:
     x = int_operand(code, a)
     sign = code.emit(f"ashr i64 {x}, 63")
     magnitude = code.emit(f"xor i64 {x}, {sign}")
-    if kind.bits <= 32:
-        shift = kind.bits - 1 + divisor.bit_length()
-        small = code.emit(f"and i64 {magnitude}, {2**31 - 1}")
-        product = code.emit(f"mul i64 {small}, {2**shift // divisor + 1}")
-        quotient = code.emit(f"lshr i64 {product}, {shift}")
-    else:
-        quotient = call_late(code, late.QUOTIENT, magnitude, str(divisor))
+    divide = vector_variants.SMALL_QUOTIENT if kind.bits <= 32 else vector_variants.QUOTIENT
+    quotient = call_operation(code, divide, magnitude, str(divisor))
     bits = max(kind.bits - divisor.bit_length() + 1, 1)
     return Value(Int(bits, kind.limit), (code.emit(f"xor i64 {quotient}, {sign}"),))
 

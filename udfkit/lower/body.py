@@ -17,13 +17,17 @@ from udfkit.lower import source
 from udfkit.lower.errors import Refusal
 from udfkit.lower.types import Shape, Value, constant, pack, record
 
-_TRUSTED = ("udfkit.library", "udfkit.layouts", "udfkit.codegen", "udfkit.runtime")
+UNCHECKED = "__udfkit_unchecked__"
+"""A module that sets this to True is low-level code: its integers wrap, its loops do not look for
+Ctrl-C, and its closures capture values, never variables."""
 COMPREHENSIONS = ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp
 SCOPES = ast.FunctionDef, ast.Lambda, *COMPREHENSIONS
 
 
 @dataclass(frozen=True)
 class Signature:
+    """A function's parameters, by kind."""
+
     positional: tuple[str, ...]
     rest: str | None
     keywords: tuple[str, ...]
@@ -74,6 +78,8 @@ def signature_of(function: FunctionType) -> tuple[Signature, dict[str, Value]]:
 
 @dataclass(frozen=True)
 class Body:
+    """A function's syntax tree, with the function whose globals and closure it reads."""
+
     function: FunctionType
     """The function itself or, for a nested one, the outermost around it."""
     node: source.Definition
@@ -95,8 +101,8 @@ class Body:
 
     @functools.cached_property
     def is_trusted(self) -> bool:
-        """Whether this is low-level code of udfkit's, which answers for its own loops."""
-        return str(self.function.__globals__.get("__name__")).startswith(_TRUSTED)
+        """Whether the function's module is marked as `UNCHECKED`."""
+        return self.function.__globals__.get(UNCHECKED) is True
 
     @property
     def wraps(self) -> bool:

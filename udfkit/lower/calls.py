@@ -91,6 +91,8 @@ class Closure:
 
 
 class Calls(Flow):
+    """The layer of the emitter that resolves calls and attributes of typed values."""
+
     body: Body
     """The function whose code is being emitted."""
 
@@ -197,7 +199,7 @@ class Calls(Flow):
     def check(self, instance: Instance, code: str) -> None:
         """Go on only if the call did not fail."""
         if instance.result is NEVER:
-            self.settle()
+            self.check_status()
             self.propagate(Value(INT, (code,)), instance.faults)
             raise Unreachable
         if not instance.faults:
@@ -208,7 +210,7 @@ class Calls(Flow):
         elif instance.speculable and not self.handler:
             self.defer(code, instance.faults)
         else:
-            self.settle()
+            self.check_status()
             self.propagate_if(failed, Value(INT, (code,)), instance.faults)
 
     def _read(self, owner: Any, name: str) -> Value:
@@ -228,7 +230,7 @@ class Calls(Flow):
         if target in METHODS and any(map(operators.may_have_own, args)):
             if any(isinstance(arg.type, Union) for arg in args):
                 return self._split_call(target, args, named)
-            if found := operators.own_operator(self, target, args, named):
+            if found := self._own_operator(target, args, named):
                 return found
         if target in METHODS:
             args = [as_operand(target, arg) for arg in args]
@@ -265,6 +267,44 @@ class Calls(Flow):
         if (name := _name(target)) in OVERLOADS:
             return self._dispatch(name, args, named)
         raise Refusal(f"{name}() is not compiled")
+
+    def _own_operator(self, target: Any, args: Sequence[Value], named: Named) -> Value | None:
+        """What an operator gives, unless none of its methods is the author's."""
+        attempts = operators.attempts_at(target, args)
+        if not any(attempt.method for attempt in attempts):
+            return None
+        if not attempts[0].method:
+            raise Refusal(f"a reflected operator of {args[-1].type} is not compiled")
+
+        def first_implemented(at: int) -> Value:
+            is_unlike = args[0].type.python is not args[-1].type.python
+            if at == len(attempts) and target in (operator.eq, operator.ne) and is_unlike:
+                return constant(target is operator.ne)
+            if at == len(attempts) or not attempts[at].method:
+                raise self.fail(status.DECLINED)
+            method, operands, is_negated = attempts[at]
+
+            def outcome(result: Value) -> Value:
+                if result.type == Const(NotImplemented):
+                    return first_implemented(at + 1)
+                if is_negated:
+                    return self.invoke(operator.not_, self.truth(result))
+                return self._method_result(target, result, method)
+
+            return self.split(self.call(constant(method), operands, named), outcome)
+
+        return first_implemented(0)
+
+    def _method_result(self, target: Any, result: Value, method: Any) -> Value:
+        """What CPython makes of a method's result."""
+        is_length = target is len or (target is bool and method.__name__ == "__len__")
+        if result.type.python is not (
+            int if is_length else operators.RESULTS.get(target, result.type.python)
+        ):
+            raise self.fail(status.DECLINED)
+        if is_length:
+            self.decline_when(self.invoke(operator.lt, result, constant(0)))
+        return self.truth(result) if target in (bool, operator.contains) else result
 
     def begun(self, items: Value) -> Value:
         """An iterable for a lazy iterator. One that must not change is watched from now on."""

@@ -1,4 +1,4 @@
-"""Which variables a nested function may capture by value, and which must be shared in a cell."""
+"""Closure analysis: which variables are captured by value, and which are shared in a cell."""
 
 from __future__ import annotations
 

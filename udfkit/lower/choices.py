@@ -1,4 +1,4 @@
-"""The few texts that an expression may give, where a template or a pattern is chosen by the row.
+"""Finds the constant texts that an expression may give, for a template or a pattern.
 
 These are guesses. Compiled code compares the text with each, and declines if it is none of them.
 """

@@ -1,4 +1,4 @@
-"""How lowering stops: for good, for this path, or to start again with wider types."""
+"""The exceptions that end lowering: for good, for one path, or to retry with wider types."""
 
 from __future__ import annotations
 

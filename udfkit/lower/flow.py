@@ -47,6 +47,8 @@ class Label:
 
 
 class Flow(Builder):
+    """The layer of the emitter that tracks variables through branches, loops and failures."""
+
     def __init__(self, guesses: Guesses) -> None:
         super().__init__()
         self.guesses = guesses
@@ -58,7 +60,7 @@ class Flow(Builder):
 
     def do(self, instruction: str, effect: Effect = Effect.PURE, size: int = 1) -> None:
         if effect is Effect.COSTLY:
-            self.settle()
+            self.check_status()
         super().do(instruction, effect, size)
 
     def operand(self, value: Value, kind: Type) -> str:
@@ -138,7 +140,7 @@ class Flow(Builder):
 
     def loop(self, key: Hashable, assigned: Iterable[Hashable], body: Callable[[], None]) -> None:
         """Repeat `body` until it leaves. It may change only the `assigned` variables."""
-        self.settle()
+        self.check_status()
         start = {}
         for name in assigned:
             if value := self._lookup(self.variables, name):
@@ -154,7 +156,7 @@ class Flow(Builder):
         edges = [(before, start)]
         try:
             body()
-            self.settle()
+            self.check_status()
         except Unreachable:
             pass
         else:
@@ -168,7 +170,7 @@ class Flow(Builder):
 
     def fail(self, fault: status.Fault) -> Unreachable:
         if fault != status.DECLINED:
-            self.settle()
+            self.check_status()
         self.propagate(constant(status.code(fault)), {fault})
         return Unreachable()
 
@@ -225,7 +227,7 @@ class Flow(Builder):
         self.failures.faults.add(status.DECLINED)
         return self.select(self.operand(overflowed, BOOL), "i64", str(status.DECLINED), code)
 
-    def settle(self) -> None:
+    def check_status(self) -> None:
         """Act on any failure so far: what comes next must not see a meaningless value."""
         if code := self.take_status():
             self.propagate_if(self.emit(f"icmp ne i64 {code}, 0"), Value(INT, (code,)), ())

@@ -1,4 +1,4 @@
-"""Running pure calls on constants at compile time."""
+"""Constant folding: which calls may run at compile time, and which results may be shared."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import types
 from typing import Any
 
 from udfkit.lower.overloads import FOLDABLE
+from udfkit.lower.source import package_of
 
 _VIEWS: tuple[type, ...] = type({}.keys()), type({}.values()), type({}.items())
 _CONTAINERS = list, set, frozenset, dict, enum.EnumType, *_VIEWS
@@ -39,7 +40,7 @@ def is_immutable(value: Any) -> bool:
 
 
 def is_library_object(value: Any) -> bool:
-    return type(value).__module__.partition(".")[0] in _IMMUTABLE_MODULES
+    return package_of(type(value).__module__) in _IMMUTABLE_MODULES
 
 
 def as_items(value: Any) -> list[Any] | None:

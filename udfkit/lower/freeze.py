@@ -1,4 +1,4 @@
-"""A copy of a function that keeps the constants, helpers and classes that it reads today.
+"""Freezes a function: copies it with the constants, helpers and classes that it reads today.
 
 The copy is both compiled and replayed, so the two agree whatever changes later.
 """
@@ -13,8 +13,8 @@ from collections.abc import Callable, Container
 from types import CellType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
-from udfkit.lower import originals
-from udfkit.lower.originals import ATOMS
+from udfkit.lower import copyable
+from udfkit.lower.copyable import ATOMS
 from udfkit.lower.source import is_fixed, is_ours, is_standard, names_read
 
 _MAX_FUNCTIONS = 500
@@ -39,15 +39,17 @@ def plain_function(value: Any) -> Any:
     if isinstance(value, functools._lru_cache_wrapper):
         is_wrapper = not hasattr(value, "is_compile_time")
     else:
-        is_udfkits = str(type(value).__module__).startswith("udfkit.")
-        is_wrapper = is_udfkits and hasattr(value, "__wrapped__") and not is_overloaded(value)
+        is_wrapper = _is_udf(value) and not is_overloaded(value)
     return plain_function(value.__wrapped__) if is_wrapper else value
 
 
 def is_overloaded(value: Any) -> bool:
     """Whether it is a user's `uk.udf` that picks a body by its arguments."""
-    is_udf = type(value).__module__ == "udfkit.registry.function"
-    return is_udf and len(value.definitions) > 1 and not is_ours(value.__wrapped__)
+    return _is_udf(value) and len(value.definitions) > 1 and not is_ours(value.__wrapped__)
+
+
+def _is_udf(value: Any) -> bool:
+    return hasattr(type(value), "__udfkit_udf__")
 
 
 def freeze(value: Any, classes: bool = True) -> Any:
@@ -55,7 +57,7 @@ def freeze(value: Any, classes: bool = True) -> Any:
     freezer = _Freezer(classes, kept=())
     twin = freezer.run(value)
     # `is` and `isinstance` tell an object from its copy, so no code may meet both.
-    if freezer.objects and (kept := originals.reachable(freezer.uncopied, freezer.objects)):
+    if freezer.objects and (kept := copyable.reachable(freezer.uncopied, freezer.objects)):
         return _Freezer(classes, kept).run(value)
     return twin
 
@@ -116,13 +118,13 @@ class _Freezer:
         if id(value) in self._kept:
             return value
         if isinstance(value, type):
-            is_copied = self._classes and originals.is_copyable_class(value)
+            is_copied = self._classes and copyable.is_copyable_class(value)
             return self._class(value, copy) if is_copied else value
-        return self._instance(value, copy) if originals.has_copyable_instances(kind) else value
+        return self._instance(value, copy) if copyable.has_copyable_instances(kind) else value
 
     def _class(self, cls: type, copy: Callable[[Any], Any]) -> type:
         self.objects.add(id(cls))
-        layout, members = originals.take_class_apart(cls)
+        layout, members = copyable.take_class_apart(cls)
         twin: type = type(cls)(cls.__name__, tuple(map(copy, cls.__bases__)), layout)
 
         def fill() -> None:
@@ -137,7 +139,7 @@ class _Freezer:
         cls = copy(type(value))
         is_tuple = isinstance(value, tuple)
         twin = tuple.__new__(cls, map(copy, value)) if is_tuple else cls.__new__(cls)
-        self._unfilled.append(lambda: originals.copy_attributes(value, twin, copy))
+        self._unfilled.append(lambda: copyable.copy_attributes(value, twin, copy))
         return twin
 
     def _module(self, module: ModuleType, names: set[str]) -> ModuleType:
@@ -162,7 +164,7 @@ class _Freezer:
         scope = function.__globals__ if ours else dict(function.__globals__)
         fresh = tuple(CellType() for _ in cells)
         twin = FunctionType(function.__code__, scope, function.__name__, None, fresh)
-        twin.__qualname__ = function.__qualname__
+        twin.__qualname__, twin.__annotations__ = function.__qualname__, function.__annotations__
         vars(twin).update(vars(function), is_frozen=True)
 
         def fill() -> None:

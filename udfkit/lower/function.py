@@ -1,4 +1,4 @@
-"""Lowering a whole function for given argument types, until its guesses hold."""
+"""Lowers a whole function for given argument types, repeating until the types are stable."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
-from udfkit.jit import machine
+from udfkit.jit import llvm
 from udfkit.jit.cache import digest
 from udfkit.jit.routine import Routine
 from udfkit.lower import folding, lists, protocol, status
@@ -28,7 +28,7 @@ from udfkit.lower.ir import Effect, typed
 from udfkit.lower.lattice import forget_constants, join, widen
 from udfkit.lower.overloads import hints_of, is_static
 from udfkit.lower.scopes import Scope
-from udfkit.lower.source import is_ours
+from udfkit.lower.source import is_fixed, is_ours
 from udfkit.lower.statements import Statements
 from udfkit.lower.types import FIXED, INT, NEVER, Const, List, Record, Type, Value, constant
 
@@ -70,14 +70,14 @@ class Session:
     def lower(self, function: Any, *kinds: Type) -> Instance:
         """`function`, for positional arguments of these types. Raises Refusal."""
         key = function, kinds, self._context
-        with machine.LOCK:
+        with llvm.LOCK:
             if not (found := self._recall(key)):
                 found = self._lower(function, kinds)
                 self._keep(key, found, function, kinds)
             return found
 
     def _lower(self, function: FunctionType, kinds: tuple[Type, ...]) -> Instance:
-        importlib.import_module("udfkit.library").load()
+        importlib.import_module("udfkit.stdlib").load()
         if not self._instances:
             forget_constants()
         signature, defaults = signature_of(function)
@@ -99,6 +99,7 @@ class Session:
             sys.setrecursionlimit(limit)
 
     def instance(self, body: Body, parameters: Parameters) -> Instance:
+        """Lower `body` for these parameters, or find that it has been."""
         key = body, parameters, self._context
         if found := self._recall(key):
             return found
@@ -106,7 +107,7 @@ class Session:
             raise Refusal(f"calls of {body.name}() are nested too deeply")
         self._active[body, parameters] = recursion = _Recursion(context=self._context)
         try:
-            found = self._settle(body, parameters, recursion)
+            found = self._lower_until_stable(body, parameters, recursion)
         finally:
             del self._active[body, parameters]
         self._keep(key, found, body.function, [kind for _, kind in parameters])
@@ -144,19 +145,23 @@ class Session:
             raise Refusal(f"{body.name}() calls itself in another decimal context")
         return found
 
-    def _settle(self, body: Body, parameters: Parameters, recursion: _Recursion) -> Instance:
+    def _lower_until_stable(
+        self, body: Body, parameters: Parameters, recursion: _Recursion
+    ) -> Instance:
         guesses = Guesses()
         for _ in range(_MAX_ATTEMPTS):
             try:
-                return Function(self, body, guesses).build(parameters, recursion)
+                return FunctionEmitter(self, body, guesses).build(parameters, recursion)
             except Widen as request:
                 lists.learn(guesses, request)
             except Retry:
                 pass
-        raise Refusal(f"the types in {body.name}() do not settle")
+        raise Refusal(f"the types in {body.name}() keep changing")
 
 
-class Function(Statements):
+class FunctionEmitter(Statements):
+    """Emits one function's LLVM IR, in one attempt at its types."""
+
     def __init__(self, session: Session, body: Body, guesses: Guesses) -> None:
         super().__init__(guesses)
         self.session, self.scope = session, Scope(body)
@@ -304,5 +309,5 @@ def _is_lasting_constant(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_lasting_constant, value))
     cls = value if isinstance(value, type) else type(value)
-    is_foreign = is_users(cls) and not cls.__module__.startswith("udfkit")
+    is_foreign = is_users(cls) and not is_fixed(cls.__module__)
     return folding.is_immutable(value) and not is_foreign

@@ -22,6 +22,8 @@ from udfkit.lower.types import Const, Value, constant, known, pack
 
 
 class Handlers(Arguments):
+    """The layer of the emitter that turns exceptions into statuses and branches."""
+
     def execute(self, statements: Sequence[ast.stmt]) -> None:
         raise NotImplementedError
 
@@ -93,7 +95,7 @@ class Handlers(Arguments):
         self, body: Callable[[], None], clauses: list[ast.ExceptHandler], otherwise: list[ast.stmt]
     ) -> None:
         caught, finished, done = Label(), Label(), Label()
-        self.settle()
+        self.check_status()
         with self._within(self.scope, caught, self.scope.copy):
             self.attempt(finished, body)
 
@@ -165,7 +167,7 @@ class Handlers(Arguments):
         self.branch(test, run_clause, lambda: self._handle(clauses[1:], code, faults - matching))
 
     def _pass_on(self, code: Value, faults: set[status.Fault]) -> Unreachable:
-        self.settle()
+        self.check_status()
         self.propagate(code, faults)
         return Unreachable()
 

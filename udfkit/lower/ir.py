@@ -1,4 +1,4 @@
-"""The text of one LLVM function, block by block."""
+"""A builder of one LLVM function's text, block by block."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ _ESCAPES = [chr(n) if 32 <= n < 127 and chr(n) not in '"\\' else f"\\{n:02X}" fo
 
 
 class Effect(enum.IntEnum):
+    """What code does beside computing, which decides whether it may run speculatively."""
+
     PURE = 0
     GUARDED = 1
     """Pure, but defined only under the test before it, as a division is."""
@@ -27,6 +29,8 @@ class Effect(enum.IntEnum):
 
 @dataclass(eq=False)
 class Block:
+    """A basic block."""
+
     label: str
     lines: list[str] = field(default_factory=list)
     effect: Effect = Effect.PURE
@@ -35,6 +39,8 @@ class Block:
 
 
 class Builder:
+    """The base of the emitter: it appends instructions to the current block."""
+
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.globals: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""The least type that holds the values of two others. An int never becomes a float on the way."""
+"""The type lattice: the least type that holds two others. An int never becomes a float."""
 
 from __future__ import annotations
 

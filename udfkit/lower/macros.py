@@ -1,4 +1,4 @@
-"""What low-level code can ask of the compiler."""
+"""Macros: the compiler's services to low-level code, such as raw instructions and constants."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from udfkit.lower.body import Body, signature_of
 from udfkit.lower.classes import BOXED
 from udfkit.lower.convert import convert, materialize
 from udfkit.lower.errors import Refusal
-from udfkit.lower.function import Function
+from udfkit.lower.function import FunctionEmitter
 from udfkit.lower.ir import Effect, typed
 from udfkit.lower.lattice import lift, widen
 from udfkit.lower.overloads import foldable, macro
@@ -42,7 +42,7 @@ from udfkit.lower.types import (
 foldable(Int)
 
 
-def _operand(code: Function, value: Value, kind: Type) -> str:
+def _operand(code: FunctionEmitter, value: Value, kind: Type) -> str:
     if isinstance(kind, Int) and int_type(value):
         return int_operand(code, value, kind.parts[0])
     if kind is FLOAT and (number := float_operand(code, value)):
@@ -59,7 +59,7 @@ def instruction(
     """
     *steps, last = (line.strip() for line in template.strip().splitlines())
 
-    def expand(code: Function, *args: Value) -> Value:
+    def expand(code: FunctionEmitter, *args: Value) -> Value:
         pairs = enumerate(zip(args, parameters, strict=True))
         names = {str(at): _operand(code, value, kind) for at, (value, kind) in pairs}
         for letter, step in zip(string.ascii_lowercase, steps):
@@ -86,7 +86,7 @@ def external(symbol: str, parameters: Sequence[Any], result: Any) -> Any:
         for kind in (*parameters, result)
     )
 
-    def expand(code: Function, *args: Value) -> Value:
+    def expand(code: FunctionEmitter, *args: Value) -> Value:
         code.globals[symbol] = f"declare {returns} @{symbol}({', '.join(parts)}) nounwind nobuiltin"
         operands = tuple(
             int_operand(code, value, "i32") if kind is ctypes.c_int else _operand(code, value, kind)
@@ -107,7 +107,7 @@ def external(symbol: str, parameters: Sequence[Any], result: Any) -> Any:
 def external_data(symbol: str) -> Any:
     """The address of a C variable of this process."""
 
-    def expand(code: Function) -> Value:
+    def expand(code: FunctionEmitter) -> Value:
         code.globals[symbol] = f"@{symbol} = external global i8"
         return Value(ADDRESS, (f"@{symbol}",))
 
@@ -115,44 +115,44 @@ def external_data(symbol: str) -> Any:
 
 
 @macro
-def task_address(code: Function) -> Value:
+def task_address(code: FunctionEmitter) -> Value:
     """The hidden first argument of every compiled function."""
     return Value(ADDRESS, ("%task",))
 
 
 @macro
-def stack(code: Function, size: Value) -> Value:
+def stack(code: FunctionEmitter, size: Value) -> Value:
     """The address of a constant number of bytes, good until this function returns."""
     return Value(ADDRESS, (code.stack(known(size)),))
 
 
 @macro
-def table(code: Function, data: Value, element: Value | None = None) -> Value:
+def table(code: FunctionEmitter, data: Value, element: Value | None = None) -> Value:
     """A pointer to constant bytes, or to the ctypes scalars in them."""
     kind = Pointer(known(element) if element else ctypes.c_uint8, "table")
     return Value(kind, (code.static_bytes(bytes(known(data))),))
 
 
 @macro
-def decline(code: Function) -> None:
+def decline(code: FunctionEmitter) -> None:
     """Leave this call to CPython."""
     raise code.fail(status.DECLINED)
 
 
 @macro
-def halt(code: Function, fault: Value) -> None:
+def halt(code: FunctionEmitter, fault: Value) -> None:
     """End this call with a constant status."""
     raise code.fail(known(fault))
 
 
 @macro
-def refuse(code: Function, reason: Value) -> None:
+def refuse(code: FunctionEmitter, reason: Value) -> None:
     """Refuse to compile the function that gets here. Only a constant test can guard this."""
     raise Refusal(known(reason))
 
 
 @macro
-def attempt(code: Function, function: Value, *args: Value) -> Value:
+def attempt(code: FunctionEmitter, function: Value, *args: Value) -> Value:
     """The status of a call, and its result: meaningless after a failure, None if it has none."""
     signature, defaults = signature_of(known(function))
     bound = signature.bind(args, {}, defaults)
@@ -168,7 +168,7 @@ def attempt(code: Function, function: Value, *args: Value) -> Value:
 
 
 @macro
-def inside(code: Function, value: Value) -> Value:
+def inside(code: FunctionEmitter, value: Value) -> Value:
     """The fields that represent a value, as a named tuple."""
     value = materialize(code, value)
     if not isinstance(kind := value.type, Record):
@@ -179,37 +179,37 @@ def inside(code: Function, value: Value) -> Value:
 
 
 @macro
-def assemble(code: Function, kind: Value, fields: Value) -> Value:
+def assemble(code: FunctionEmitter, kind: Value, fields: Value) -> Value:
     """The record of a given type, from a tuple of its fields."""
     pairs = zip(unpack(fields) or [], known(kind).items, strict=True)
     return Value(known(kind), tuple(x for pair in pairs for x in convert(code, *pair).parts))
 
 
 @macro
-def is_constant(code: Function, value: Value) -> Value:
+def is_constant(code: FunctionEmitter, value: Value) -> Value:
     return constant(isinstance(value.type, Const))
 
 
 @macro
-def type_of(code: Function, value: Value) -> Value:
+def type_of(code: FunctionEmitter, value: Value) -> Value:
     """A value's `Type`, as a constant. That of a constant is the one that it has in registers."""
     return constant(lift(value.type))
 
 
 @macro
-def general(code: Function, value: Value) -> Value:
+def general(code: FunctionEmitter, value: Value) -> Value:
     """A value in registers, with nothing known of it but its class."""
     return convert(code, value, widen(value.type))
 
 
 @macro
-def as_type(code: Function, value: Value, kind: Value) -> Value:
+def as_type(code: FunctionEmitter, value: Value, kind: Value) -> Value:
     """The same value, as a `Type` that holds it."""
     return convert(code, value, known(kind))
 
 
 @macro
-def blank(code: Function, kind: Value) -> Value:
+def blank(code: FunctionEmitter, kind: Value) -> Value:
     """Zeros. Text, bytes and lists point at more zeros, so they can be read, as empty."""
     value = zeros(known(kind))
     if isinstance(value.type, Pointer):
@@ -220,24 +220,24 @@ def blank(code: Function, kind: Value) -> Value:
 
 
 @macro
-def header_of(code: Function, items: Value) -> Value:
+def header_of(code: FunctionEmitter, items: Value) -> Value:
     """The address of a list's (items, length, capacity)."""
     return Value(ADDRESS, materialize(code, items).parts)
 
 
 @macro
-def list_at(code: Function, header: Value, element: Value) -> Value:
+def list_at(code: FunctionEmitter, header: Value, element: Value) -> Value:
     """The list of `element` whose header is at an address."""
     return Value(List(known(element), frozenset([FIXED])), header.parts)
 
 
 @macro
-def empty_list(code: Function, element: Value) -> Value:
+def empty_list(code: FunctionEmitter, element: Value) -> Value:
     """A new list that starts out able to hold the `Type` given."""
     return lists.new_list(code, code.site, known(element))
 
 
 @macro
-def admit(code: Function, items: Value, *item: Value) -> None:
+def admit(code: FunctionEmitter, items: Value, *item: Value) -> None:
     """Come before any change to a list, with the item that is to be stored, if any."""
     lists.admit(items.type, item[0].type if item else NEVER)

@@ -6,15 +6,10 @@ import enum
 import operator
 from collections.abc import Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from udfkit.lower import status
 from udfkit.lower.classes import is_users, own_method
-from udfkit.lower.errors import Refusal
-from udfkit.lower.types import Const, Value, constant, known, members
-
-if TYPE_CHECKING:
-    from udfkit.lower.calls import Calls, Named
+from udfkit.lower.types import Value, constant, known, members
 
 SYMBOLS: dict[Any, str] = {
     operator.add: "+", operator.sub: "-", operator.mul: "*", operator.truediv: "/",
@@ -35,7 +30,7 @@ _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "
 _STEMS: dict[Any, str] = {target: METHODS[target].strip("_") for target in (*SYMBOLS, divmod)}
 _REFLECTED = {target: f"__{_MIRRORED.get(stem, 'r' + stem)}__" for target, stem in _STEMS.items()}
 _NAMES = {*METHODS.values(), *_REFLECTED.values()}
-_RESULTS = {bool: bool, int: int, float: float, operator.index: int}
+RESULTS = {bool: bool, int: int, float: float, operator.index: int}
 SCALARS = int, float, str, bytes
 
 
@@ -52,45 +47,7 @@ def may_have_own(value: Value) -> bool:
     return any(own_method(cls, name) for cls in classes for name in _NAMES)
 
 
-def own_operator(code: Calls, target: Any, args: Sequence[Value], named: Named) -> Value | None:
-    """What an operator gives, unless none of its methods is the author's."""
-    attempts = _attempts(target, args)
-    if not any(attempt.method for attempt in attempts):
-        return None
-    if not attempts[0].method:
-        raise Refusal(f"a reflected operator of {args[-1].type} is not compiled")
-
-    def first_implemented(at: int) -> Value:
-        is_unlike = args[0].type.python is not args[-1].type.python
-        if at == len(attempts) and target in (operator.eq, operator.ne) and is_unlike:
-            return constant(target is operator.ne)
-        if at == len(attempts) or not attempts[at].method:
-            raise code.fail(status.DECLINED)
-        method, operands, is_negated = attempts[at]
-
-        def outcome(result: Value) -> Value:
-            if result.type == Const(NotImplemented):
-                return first_implemented(at + 1)
-            if is_negated:
-                return code.invoke(operator.not_, code.truth(result))
-            return _checked(code, target, result, method)
-
-        return code.split(code.call(constant(method), operands, named), outcome)
-
-    return first_implemented(0)
-
-
-def _checked(code: Calls, target: Any, result: Value, method: Any) -> Value:
-    """What CPython makes of a method's result."""
-    is_length = target is len or (target is bool and method.__name__ == "__len__")
-    if result.type.python is not (int if is_length else _RESULTS.get(target, result.type.python)):
-        raise code.fail(status.DECLINED)
-    if is_length:
-        code.decline_when(code.invoke(operator.lt, result, constant(0)))
-    return code.truth(result) if target in (bool, operator.contains) else result
-
-
-def _attempts(target: Any, args: Sequence[Value]) -> list[_Attempt]:
+def attempts_at(target: Any, args: Sequence[Value]) -> list[_Attempt]:
     """The methods for a call of `target`, each tried if the one before gives NotImplemented."""
     first, last = args[0].type.python, args[-1].type.python
     if target not in _REFLECTED or len(args) != 2:

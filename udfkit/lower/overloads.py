@@ -1,4 +1,4 @@
-"""How the library says what a Python callable or attribute does in compiled code."""
+"""The decorators that register compiled forms of Python's callables, and overload matching."""
 
 from __future__ import annotations
 
@@ -109,6 +109,8 @@ def is_static(hint: Any) -> bool:
 
 
 class Overload:
+    """One implementation of a callable, for the types that its annotations name."""
+
     def __init__(self, function: Any) -> None:
         self.function = function
 

@@ -1,4 +1,4 @@
-"""What syntax needs from the library and Python has no name for. The library implements each."""
+"""Stubs for operations that syntax needs and Python has no name for. `stdlib` implements them."""
 
 from typing import Any
 

@@ -61,6 +61,8 @@ class Scope:
 
 
 class Scopes(Calls):
+    """The layer of the emitter that reads, writes, narrows and captures variables."""
+
     scope: Scope
 
     @property

@@ -21,25 +21,25 @@ Definition = ast.FunctionDef | ast.Lambda
 CARRIED = "carried_definition"
 """The attribute in which an unpickled function has its code and the definition of that code."""
 
-_OURS = "udfkit", "udfkit_functions"
+OURS = "udfkit", "udfkit_functions"
 _MEANINGFUL = ("LOAD_CONST", "LOAD_FAST", "STORE", "BINARY", "COMPARE", "UNARY", "CONTAINS", "IS_")
 
 
 def is_standard(module_name: Any) -> bool:
-    return _package(module_name) in sys.stdlib_module_names
+    return package_of(module_name) in sys.stdlib_module_names
 
 
 def is_fixed(module_name: Any) -> bool:
     """Whether a module is Python's or udfkit's, and so holds nothing that a user changes."""
-    return is_standard(module_name) or _package(module_name) in _OURS
+    return is_standard(module_name) or package_of(module_name) in OURS
 
 
 def is_ours(function: Any) -> bool:
     """Whether a function is udfkit's own, and so reads nothing that changes."""
-    return _package(getattr(function, "__globals__", {}).get("__name__")) in _OURS
+    return package_of(getattr(function, "__globals__", {}).get("__name__")) in OURS
 
 
-def _package(module_name: Any) -> str:
+def package_of(module_name: Any) -> str:
     return str(module_name).partition(".")[0]
 
 

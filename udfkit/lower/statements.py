@@ -1,4 +1,7 @@
-"""Statements. A loop over a generator becomes the generator's code, with the loop at each yield."""
+"""Lowers statements: one method `_X` for each `ast.X`.
+
+A loop over a generator becomes the generator's code, with the loop's body at each yield.
+"""
 
 from __future__ import annotations
 
@@ -35,6 +38,8 @@ _MAX_FORCED = 128
 
 
 class Statements(Handlers):
+    """The layer of the emitter that executes statements and loops."""
+
     def execute(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
             body = self.body

@@ -1,4 +1,4 @@
-"""The word that every compiled call returns beside its result."""
+"""Status codes: the word that every compiled call returns beside its result."""
 
 import zlib
 

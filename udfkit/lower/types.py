@@ -15,6 +15,8 @@ _SIZES = {"i1": 1, "i8": 1, "i64": 8, "i128": 16, "double": 8, "ptr": 8, "<32 x 
 
 
 class Type:
+    """The static type of a compiled value."""
+
     parts: tuple[str, ...] = ()
     python: builtins.type = object
     """The class that the value has in CPython."""
@@ -50,6 +52,8 @@ class Type:
 
 
 class Value(NamedTuple):
+    """A typed value: the LLVM operand of each of its type's parts."""
+
     type: Type
     parts: tuple[str, ...] = ()
 
@@ -70,6 +74,8 @@ class Value(NamedTuple):
 
 @dataclass(frozen=True)
 class Scalar(Type):
+    """A type of one register."""
+
     parts: tuple[str, ...]
     python: type
 
@@ -169,6 +175,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class Record(Type):
+    """A fixed number of fields, each in its own registers."""
+
     shape: Shape
     items: tuple[Type, ...]
 
@@ -222,7 +230,7 @@ class List(Type):
         return f"list[{self.element}]"
 
 
-FIXED = "a list whose item type is settled"
+FIXED = "a list whose item type is fixed"
 CONSTANT = "a constant list"
 
 

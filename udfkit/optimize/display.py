@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from udfkit.expr import bound
 from udfkit.expr.literals import iso_text
-from udfkit.expr.sql_types import quote, write_name
+from udfkit.expr.sql.types import quote, write_name
 from udfkit.stored import family, logical, to_python
 
 _LONGEST_LITERAL, _LONGEST_TEXT = 60, 600
@@ -63,7 +63,7 @@ def _text(
             text = _JOINERS[type(node)].join(operands)
         case bound.IsNull():
             text = f"{operands[0]} IS NULL"
-        case bound.Recycled():
+        case bound.Memoized():
             text = f"PER_ENTRY({args[0]})" if node.key else f"ONCE({args[0]})"
         case _:
             text = f"{type(node).__name__.upper()}({', '.join(args)})"
@@ -111,6 +111,6 @@ def _is_operator(node: bound.Call) -> bool:
 
 
 def _is_infix(node: bound.Node) -> bool:
-    if type(node) is bound.Call:
+    if isinstance(node, bound.Call) and not isinstance(node, bound.Invariant):
         return _is_operator(node)
     return isinstance(node, bound.And | bound.Or | bound.IsNull)

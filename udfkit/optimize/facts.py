@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from udfkit.expr import bound
 from udfkit.native import run_started
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.resolved import Resolved
 
 
@@ -25,7 +25,7 @@ class Fact(NamedTuple):
 class Facts:
     """Works out a node's `Fact` when first asked, for users' functions as for built-ins."""
 
-    def __init__(self, schema: pa.Schema, compiler: Compiler) -> None:
+    def __init__(self, schema: pa.Schema, compiler: LoweredFunctions) -> None:
         self.schema, self.compiler = schema, compiler
         self._known: dict[bound.Node, Fact] = {}
 

@@ -38,7 +38,7 @@ def fold(query: bound.Query, facts: Facts) -> Rewritten:
 
 
 def _is_quick(function: Resolved, args: list[Outcome], facts: Facts) -> bool:
-    """Whether a call is pure, and sure to end soon. `recycle` runs the others once, if reached."""
+    """Whether a call is pure, and sure to end soon. `memoize` runs the others once, if reached."""
     if function.volatile or function.batch:
         return False
     if not function.builtin or not function.body:

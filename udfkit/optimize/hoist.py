@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from udfkit.expr import bound
 from udfkit.optimize.facts import Facts, reads_clock
-from udfkit.optimize.rewriting import Rewritten, apply, builtin_name, comparison, operator
+from udfkit.optimize.rewriting import Rewritten, apply, comparison, operator
 from udfkit.optimize.tables import tabulate
 from udfkit.registry.resolved import Resolved
 from udfkit.stored import family, limits
@@ -73,7 +73,7 @@ def _reciprocal(node: bound.Call) -> bound.Node | None:
 def _uncast(node: bound.Call) -> bound.Node | None:
     """A comparison of a widened value with a literal, as one in the value's own type."""
     found = comparison(node)
-    if not found or builtin_name(found.subject) != "cast" or len(found.subject.args) != 1:
+    if not found or bound.builtin_name(found.subject) != "cast" or len(found.subject.args) != 1:
         return None
     (cast, symbol, literal), [value] = found, found.subject.args
     if not _is_widening(value.type, cast.type) or not math.isfinite(literal.value):

@@ -8,7 +8,7 @@ import pyarrow as pa
 from udfkit.expr import bound
 from udfkit.registry import DEFAULT
 from udfkit.registry.coercion import Argument
-from udfkit.registry.entries import settle
+from udfkit.registry.entries import specialize
 from udfkit.registry.resolved import Resolved
 
 MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -42,19 +42,14 @@ def apply(query: bound.Query, rule: Callable[[bound.Node], bound.Node | None]) -
     return Rewritten(query, actions)
 
 
-def builtin_name(node: bound.Node) -> str | None:
-    """The name of the built-in that a node calls, if it does."""
-    return node.function.name if isinstance(node, bound.Call) and node.function.builtin else None
-
-
 def operator(symbol: str, type: pa.DataType) -> Resolved:
     """A binary operator on two operands of one type."""
-    return settle(DEFAULT.function(symbol, builtin=True).choose((Argument(type),) * 2), {})
+    return specialize(DEFAULT.function(symbol, builtin=True).choose((Argument(type),) * 2), {})
 
 
 def comparison(node: bound.Node) -> Comparison | None:
     """A node as a comparison with a literal that is not null, if it is one."""
-    if (symbol := builtin_name(node)) in MIRRORED and len(node.args) == 2:
+    if (symbol := bound.builtin_name(node)) in MIRRORED and len(node.args) == 2:
         left, right = node.args
         if isinstance(right, bound.Literal) and right.value is not None:
             return Comparison(left, symbol, right)

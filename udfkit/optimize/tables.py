@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from udfkit.expr import bound
-from udfkit.optimize.rewriting import builtin_name, comparison
-from udfkit.registry.compiled import Compiler
+from udfkit.optimize.rewriting import comparison
+from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.resolved import Parameter, Resolved
 
 _FEWEST_BRANCHES, _FEWEST_INDEXED, _FEWEST_SEARCHED = 16, 32, 64
@@ -43,7 +43,7 @@ class _Branch(NamedTuple):
     """The condition holds if all the bounds of one of these do."""
 
 
-def tabulate(node: bound.Case, compiler: Compiler) -> bound.Node | None:
+def tabulate(node: bound.Case, compiler: LoweredFunctions) -> bound.Node | None:
     if len(node.args) <= 2 * _FEWEST_BRANCHES or pa.types.is_nested(node.type):
         return None
     args: list[bound.Node] = []
@@ -59,7 +59,7 @@ def tabulate(node: bound.Case, compiler: Compiler) -> bound.Node | None:
 def _branch(condition: bound.Node, result: bound.Node) -> _Branch:
     subjects, ranges = set[bound.Node | None](), []
     for choice in condition.args if isinstance(condition, bound.Or) else [condition]:
-        if isinstance(choice, bound.Call) and builtin_name(choice) == "in":
+        if isinstance(choice, bound.Call) and bound.builtin_name(choice) == "in":
             subjects.add(choice.args[0])
             ranges += [[("=", value)] for value in choice.function.baked[0].value]
             continue
@@ -78,7 +78,7 @@ def _is_ordered(value: Any) -> bool:
     return type(value) in (int, float, bytes) and value == value
 
 
-def _table(run: list[_Branch], type: pa.DataType, compiler: Compiler) -> list[bound.Node]:
+def _table(run: list[_Branch], type: pa.DataType, compiler: LoweredFunctions) -> list[bound.Node]:
     """One condition and one result that stand for the run, or nothing if they do not compile."""
     subject, results = run[0].subject, [branch.result.value for branch in run]
     points = sorted({value for branch in run for bounds in branch.ranges for _, value in bounds})

@@ -28,6 +28,9 @@ _STORED_AS = {
     **{"bool": bool, "float": float, "list": list, "map": list},
 }
 
+Hints = dict[Any, Any]
+"""Evaluated annotations: a parameter's by its name, and a record's fields' by its class."""
+
 
 class Reading(NamedTuple):
     kind: Kind
@@ -37,19 +40,24 @@ class Reading(NamedTuple):
 class Reader:
     """Reads the annotations of one function, whose names it looks up in these scopes."""
 
-    def __init__(self, outer: dict[str, Any], local: Mapping[str, Any], batch: bool) -> None:
-        self._outer, self._local, self._batch = outer, dict(local), batch
+    def __init__(
+        self, outer: dict[str, Any], local: Mapping[str, Any], batch: bool, hints: Hints
+    ) -> None:
+        self._outer, self._local, self._batch, self._hints = outer, dict(local), batch, hints
         self._open: list[type] = []
 
-    def evaluate(self, annotation: Any) -> Any:
+    def evaluate(self, annotation: Any, owner: str) -> Any:
         """`annotation`, with the names in it that are written as text looked up."""
-        holder = types.SimpleNamespace(__annotations__={"it": annotation})
-        return typing.get_type_hints(holder, self._outer, self._local, include_extras=True)["it"]
+        if owner not in self._hints:
+            holder = types.SimpleNamespace(__annotations__={owner: annotation})
+            scopes = self._outer, self._local
+            self._hints.update(typing.get_type_hints(holder, *scopes, include_extras=True))
+        return self._hints[owner]
 
-    def read(self, annotation: Any) -> Reading:
+    def read(self, annotation: Any, owner: str) -> Reading:
         """TypeError or NameError if the annotation stands for no Arrow type."""
         markers: set[Marker] = set()
-        return Reading(self._kind(self.evaluate(annotation), markers), frozenset(markers))
+        return Reading(self._kind(self.evaluate(annotation, owner), markers), frozenset(markers))
 
     def _kind(self, annotation: Any, markers: set[Marker]) -> Kind:
         origin, args = get_origin(annotation), get_args(annotation)
@@ -120,7 +128,9 @@ class Reader:
             )
         if cls in self._open:
             raise TypeError(f"{cls.__name__} holds itself, which no Arrow type does")
-        hints = typing.get_type_hints(cls, localns=self._local, include_extras=True)
+        if cls not in self._hints:
+            self._hints[cls] = typing.get_type_hints(cls, localns=self._local, include_extras=True)
+        hints = self._hints[cls]
         if missing := [name for name in names if name not in hints]:
             raise TypeError(f"the field {cls.__name__}.{missing[0]} has no annotation")
         self._open.append(cls)

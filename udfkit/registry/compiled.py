@@ -52,7 +52,7 @@ class Compiled:
         return not self.instance or self.can_decline or NONE in members(self.instance.result)
 
 
-class Compiler:
+class LoweredFunctions:
     """Sees each function as it is when first asked, and keeps that view."""
 
     def __init__(self) -> None:

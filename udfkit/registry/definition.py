@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from udfkit.errors import CompileError
 from udfkit.native.annotations import Marker
-from udfkit.registry.annotations import Reader, Reading
+from udfkit.registry.annotations import Hints, Reader, Reading
 from udfkit.registry.kinds import Kind, Nullable
 from udfkit.stored import is_supported, logical
 
@@ -94,6 +94,11 @@ class Definition:
         return Nulls.NEVER if sees_nulls else Nulls.NULL_IF_NULL
 
     @cached_property
+    def hints(self) -> Hints:
+        """The annotations that have been evaluated. A pickle carries them."""
+        return {}
+
+    @cached_property
     def signature(self) -> Signature:
         """Read on first use, so that a pack of hundreds of functions loads quickly."""
         return _Declaration(self).read()
@@ -114,7 +119,7 @@ class _Declaration:
         inner = inspect.unwrap(getattr(definition.body, "func", definition.body))
         outer = getattr(inner, "__globals__", None) or _module_globals(definition.module)
         local = {} if definition.builtin else _enclosing_names(inner, outer)
-        self.reader = Reader(outer, local, definition.batch)
+        self.reader = Reader(outer, local, definition.batch, definition.hints)
         try:
             self.python = inspect.signature(definition.body)
         except (TypeError, ValueError):
@@ -172,7 +177,7 @@ class _Declaration:
 
     def reading(self, annotation: Any, what: str) -> Reading:
         try:
-            return self.reader.read(annotation)
+            return self.reader.read(annotation, what)
         except (TypeError, NameError, AttributeError, SyntaxError) as error:
             raise self.error(f"in the annotation of {what}, {error}") from None
 
@@ -220,7 +225,7 @@ class _Declaration:
     def state_annotation(self) -> Any:
         annotation = self.python.parameters[STATE].annotation
         try:
-            return Any if annotation is EMPTY else self.reader.evaluate(annotation)
+            return Any if annotation is EMPTY else self.reader.evaluate(annotation, STATE)
         except NameError:
             return Any
 

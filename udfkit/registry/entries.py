@@ -25,16 +25,16 @@ class _Constants:
     values: Mapping[int, Any] = field(compare=False)
 
 
-def settle(choice: Choice, constants: Mapping[int, Any]) -> Resolved:
+def specialize(choice: Choice, constants: Mapping[int, Any]) -> Resolved:
     """The function that `choice` stands for. `constants` has stored forms, by position.
 
     They are those of `choice.bakeable` that are constant, and they become part of the entry.
     """
-    return _settle(choice, _Constants(repr(constants), constants))
+    return _specialize(choice, _Constants(repr(constants), constants))
 
 
 @lru_cache(maxsize=4096)
-def _settle(choice: Choice, constants: _Constants) -> Resolved:
+def _specialize(choice: Choice, constants: _Constants) -> Resolved:
     definition, baked = choice.definition, constants.values
     try:
         values = {at: _enter(choice, at, stored) for at, stored in baked.items()}

@@ -49,6 +49,9 @@ _MAX_CHOICES = 1024
 class Function(Generic[P, R]):
     """A name with one or more definitions."""
 
+    __udfkit_udf__ = True
+    """How the front end, which cannot import this class, knows it."""
+
     resolved: Resolved | None = None
     """On what `lookup` returns: the function for the types that were looked up."""
 
@@ -72,11 +75,11 @@ class Function(Generic[P, R]):
     @property
     def can_fail(self) -> bool:
         """Whether some row can make it fail. That depends on the types, so `lookup` comes first."""
-        from udfkit.registry.compiled import Compiler
+        from udfkit.registry.compiled import LoweredFunctions
 
         if self.resolved is None:
             raise BindError(f'can_fail needs types: uk.registry.lookup("{self.name}", [...])')
-        return Compiler()(self.resolved).can_fail
+        return LoweredFunctions()(self.resolved).can_fail
 
     def overload(self, body: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         """Add a signature: `@f.overload`, or `@f.overload(returns=..., prepare=...)`."""
@@ -145,11 +148,6 @@ class Function(Generic[P, R]):
         if definition.signature.body_asks:
             kwargs = {**_filled(definition, args, kwargs), **kwargs}
         return definition.body(*args, **kwargs)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from udfkit.registry import pickling
-
-        return pickling.reduce(pickling.same, self)
 
     def __repr__(self) -> str:
         return f"<udf {'; '.join(d.describe(self.name) for d in self.definitions)}>"

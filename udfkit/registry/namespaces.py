@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypedDict, Unpack, overload
@@ -15,7 +15,7 @@ import pyarrow as pa
 from udfkit.errors import BindError, CompileError
 from udfkit.registry.coercion import Argument
 from udfkit.registry.definition import Definition
-from udfkit.registry.entries import settle
+from udfkit.registry.entries import specialize
 from udfkit.registry.function import Function, P, R
 from udfkit.stored import from_python, is_supported, logical
 
@@ -146,7 +146,7 @@ class Registry:
         choice = function.choose(tuple(arguments), result=result)
         baked = [at for at in choice.bakeable if at in constants]
         found: Function[..., Any] = Function([choice.definition], function.name)
-        found.resolved = settle(
+        found.resolved = specialize(
             choice, {i: from_python(constants[i], choice.types[i]) for i in baked}
         )
         return found
@@ -168,6 +168,14 @@ _namespaces: dict[str, Registry] = {}
 def namespace(name: str) -> Registry:
     """A registry with built-ins of its own, in which users' functions are found too."""
     return _namespaces.setdefault(name, Registry(DEFAULT._users))
+
+
+def builtin_definitions() -> Iterator[tuple[str, Definition]]:
+    """Each built-in definition that is loaded, with the name of its namespace, if it has one."""
+    _load_packs()
+    for name, registry in {"": DEFAULT, **_namespaces}.items():
+        for function in list(registry._packs.values()):
+            yield from ((name, d) for d in function.definitions if d.builtin)
 
 
 @functools.cache

@@ -103,8 +103,8 @@ def choose(
     """
     fits = [fit for d in definitions if (fit := _fit(d, arguments, names, result is not None))]
     fits.sort(key=lambda fit: (fit[0], -sum(slot.constant for slot in fit[1].slots)))
-    settled = (_with_result(choice, bindings, result) for _, choice, bindings in fits)
-    return next(filter(None, settled), None)
+    typed = (_with_result(choice, bindings, result) for _, choice, bindings in fits)
+    return next(filter(None, typed), None)
 
 
 def _fit(

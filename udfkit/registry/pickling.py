@@ -15,7 +15,7 @@ import marshal
 import pickle
 import sys
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -27,8 +27,10 @@ from udfkit.errors import InputError
 from udfkit.jit import listings
 from udfkit.jit.cache import digest
 from udfkit.lower import Refusal, source
+from udfkit.registry.definition import Definition
+from udfkit.registry.formats import Stamp, current_module
 from udfkit.registry.function import Function
-from udfkit.registry.namespaces import DEFAULT
+from udfkit.registry.namespaces import DEFAULT, builtin_definitions
 
 Reduction = tuple[Any, ...]
 
@@ -50,7 +52,7 @@ def reduce(make: Callable[..., Any], *args: Any) -> Reduction:
             payload = _Pickler.dumps((make, args), _is_importable)
         except (TypeError, pickle.PicklingError) as error:
             raise _UnpicklableError(f"a function reads what cannot be sent: {error}") from error
-    return _load, (_PYTHON, payload)
+    return _load, (_PYTHON, payload, Stamp())
 
 
 def same(value: Any) -> Any:
@@ -62,11 +64,23 @@ class _UnpicklableError(InputError, pickle.PicklingError):
 
 
 @functools.lru_cache(maxsize=128)
-def _load(python: str, payload: bytes) -> Any:
+def _load(python: str, payload: bytes, format: int = 1) -> Any:
     if python != _PYTHON:
         raise InputError(f"this was pickled by Python {python}, and {_PYTHON} cannot run its code")
-    make, args = pickle.loads(payload)
+    make, args = (_Format1 if format == 1 else pickle.Unpickler)(io.BytesIO(payload)).load()
     return make(*args)
+
+
+class _Format1(pickle.Unpickler):
+    """Follows the modules that have moved, also where a module's name is an argument."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == (__name__, "_body"):
+            return lambda old, name, at: _named(current_module(old), name).definitions[at].body
+        found = super().find_class(current_module(module), name)
+        if found is _named or (module, name) == ("cloudpickle.cloudpickle", "subimport"):
+            return lambda old, *rest: found(current_module(old), *rest)
+        return found
 
 
 def _is_importable(module: str) -> bool:
@@ -77,7 +91,7 @@ def _is_installed(module: str) -> bool:
     if module != "__main__" and source.is_standard(module):
         return True
     file = getattr(sys.modules.get(module), "__file__", None) or ".so"
-    is_ours = module.partition(".")[0] in ("udfkit", "udfkit_functions")
+    is_ours = source.package_of(module) in source.OURS
     is_script = file.endswith(".py") and not ("site-packages" in file or "dist-packages" in file)
     return _is_importable(module) and (is_ours or not is_script)
 
@@ -99,6 +113,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
         is_callable = kind in (FunctionType, Function, functools._lru_cache_wrapper)
+        if is_callable and (builtin := _as_builtin(value)):
+            return builtin
         if is_callable and (by_name := self._by_name(value)) is not None:
             return by_name
         if value is dataclasses.MISSING:
@@ -107,6 +123,8 @@ class _Pickler(cloudpickle.Pickler):
             return self._function(value)
         if kind is Function:
             return _udf(value)
+        if kind is Definition:
+            return _definition(value)
         if kind is functools._lru_cache_wrapper:
             return _memoize, (value.__wrapped__, value.cache_parameters())
         if kind is ModuleType and isinstance(vars(value).get("__getattr__"), functools.partial):
@@ -125,8 +143,8 @@ class _Pickler(cloudpickle.Pickler):
             return None
         if found is value:
             return (_named, name) if isinstance(value, Function) else NotImplemented
-        bodies = [d.body for d in found.definitions] if isinstance(found, Function) else []
-        return (_body, (*name, bodies.index(value))) if value in bodies else None
+        definitions = found.definitions if isinstance(found, Function) else []
+        return next(((_body, (*name, d.describe())) for d in definitions if d.body is value), None)
 
     def _function(self, function: FunctionType) -> Reduction:
         code, scope, cells = function.__code__, function.__globals__, function.__closure__ or ()
@@ -149,16 +167,61 @@ def _named(module: str, name: str) -> Any:
     return functools.reduce(getattr, name.split("."), import_module(module))
 
 
-def _body(module: str, name: str, overload: int) -> Any:
-    return _named(module, name).definitions[overload].body
+def _body(module: str, name: str, signature: str) -> Any:
+    return _overload(_named(module, name).definitions, signature).body
+
+
+def _overload(definitions: Iterable[Definition], signature: str) -> Definition:
+    for definition in definitions:
+        if definition.describe() == signature:
+            return definition
+    raise InputError(f"the pickle needs {signature}, which is not defined here")
+
+
+def _as_builtin(value: Any) -> Reduction | None:
+    """A built-in or its body goes by its signature, so that its module is free to move."""
+    if type(value) is Function:
+        is_whole = value is DEFAULT.get(value.name, builtin=True)
+        return (_builtin, (value.name,)) if is_whole else None
+    found = _builtins_of(value)
+    return (getattr, (found[0][1], "body")) if found else None
+
+
+def _builtins_of(body: Any) -> list[tuple[str, Definition]]:
+    """The built-in definitions that have this body, each with its namespace."""
+    is_possible = source.package_of(getattr(body, "__module__", "")) == "udfkit_functions"
+    return [pair for pair in builtin_definitions() if pair[1].body is body] if is_possible else []
+
+
+def _builtin_definition(namespace: str, name: str, signature: str) -> Definition:
+    if namespace:
+        import_module(f"udfkit_functions.{namespace}")
+    known = (d for space, d in builtin_definitions() if (space, d.name) == (namespace, name))
+    return _overload(known, signature)
+
+
+def _definition(definition: Definition) -> Reduction:
+    """Its options, and its annotations as evaluated here, where the names in them have meaning."""
+    signature = definition.describe()
+    for namespace, builtin in _builtins_of(definition.body):
+        if builtin is definition:
+            return _builtin_definition, (namespace, definition.name, signature)
+    # One that came in format 1 has only the signature that was read from them.
+    meaning = "hints" if definition.hints else "signature"
+    names = (*(field.name for field in dataclasses.fields(Definition)), meaning)
+    return object.__new__, (Definition,), {name: getattr(definition, name) for name in names}
 
 
 def _udf(function: Function[..., Any]) -> Reduction:
-    if function is DEFAULT.get(function.name, builtin=True):
-        return _builtin, (function.name,)
-    repr(function)  # Reads the signatures here, where the names in annotations have meaning.
-    local: dict[str, Any] = {"_choices": {}, "_on_overload": None, "resolved": None}
-    return object.__new__, (Function,), vars(function) | local
+    state = function.name, function.definitions, function.__wrapped__  # type: ignore[attr-defined]
+    return object.__new__, (Function,), state, None, None, _fill_udf
+
+
+def _fill_udf(function: Function[..., Any], state: Any) -> None:
+    """In a cycle its definitions may still be empty, so they are not looked into."""
+    name, definitions, first_body = state
+    functools.update_wrapper(function, first_body, updated=())
+    vars(function).update(name=name, definitions=definitions, _on_overload=None, _choices={})
 
 
 def _builtin(name: str) -> Function[..., Any]:

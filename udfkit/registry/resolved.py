@@ -1,4 +1,4 @@
-"""A function as the engine sees it: one signature, settled for one call's types and constants."""
+"""A function as the engine sees it: one signature, specialized for a call's types and constants."""
 
 from __future__ import annotations
 

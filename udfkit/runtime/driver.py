@@ -1,19 +1,21 @@
-"""The compiled loop that takes a portion through a plan's stages, block by block."""
+"""The compiled loop that takes a morsel through a plan's stages, block by block."""
 
 from ctypes import c_uint16, c_uint32, c_uint64
 from typing import Any
 
 from udfkit.codegen.job import job
-from udfkit.codegen.support import block_words, report, rows_in
+from udfkit.codegen.primitives import block_words, report, rows_in
 from udfkit.layouts.bitmaps import first_bits
 from udfkit.layouts.buffers import OFF_CPU, OUT_OF_MEMORY, give_up
-from udfkit.library import arena
-from udfkit.library.host import call_python
-from udfkit.library.machine import address_at, count_ones, fence, least
-from udfkit.library.remembered import forget
-from udfkit.library.task import is_stopped, nanoseconds, spend, task
 from udfkit.lower import ADDRESS, INT, Effect, attempt, halt, instruction, outlined, status
-from udfkit.runtime.parcels import close_parcel, open_parcel
+from udfkit.lowlevel import arena
+from udfkit.lowlevel.cpython import call_python
+from udfkit.lowlevel.intrinsics import address_at, count_ones, fence, least
+from udfkit.lowlevel.state_cache import forget
+from udfkit.lowlevel.task import is_stopped, nanoseconds, spend, task
+from udfkit.runtime.native_outputs import close_parcel, open_parcel
+
+__udfkit_unchecked__ = True
 
 _RETRY = 1
 _CPU = 1
@@ -25,7 +27,10 @@ _release = instruction("call void $0(ptr $1)", [ADDRESS] * 2, None, Effect.COSTL
 
 
 def drive() -> None:
-    """Its status is not zero if it was stopped, or if any row failed."""
+    """Run the job's request through every stage.
+
+    Its status is not zero if it was stopped, or if any row failed.
+    """
     this, request = job(), job().request
     this.written, this.failed_row, this.failures = request.written, -1, 0
     task().started, task().next_poll = request.started, request.gets_signals - 1
@@ -94,7 +99,7 @@ def _begin_block() -> None:
     this, word = job(), 0
     while word < block_words():
         this.alive[word] = 0 if this.selection_width else first_bits(rows_in(word))
-        this.doubted[word] = this.failed[word] = 0
+        this.not_true[word] = this.failed[word] = 0
         word += 1
     while this.selection_left and (row := _next_selected() - this.first) < this.rows:
         this.alive[row >> 6] |= 1 << (row & 63)
@@ -110,12 +115,12 @@ def _next_selected() -> int:
 
 
 def _end_filter() -> int:
-    """Settle which rows failed and which are kept, and count those."""
+    """Decide which rows failed and which are kept, and count those."""
     this, word = job(), 0
     while this.filter_stages and word < block_words():
         this.failed[word] &= this.alive[word]
         report(word, this.failed[word])
-        this.alive[word] &= ~this.doubted[word]
+        this.alive[word] &= ~this.not_true[word]
         word += 1
     return _count(this.alive)
 
@@ -126,9 +131,11 @@ def _run_stages(first: int, last: int) -> None:
         stage = this.stages + first
         began = nanoseconds() if this.is_timed and first < this.filter_stages else 0
         if _run_stage(stage.function, this, stage.slots) == _RETRY:
-            if not stage.careful:
-                stage.careful = address_at(call_python(this.compile_careful, (stage.number,), INT))
-            _run_stage(stage.careful, this, stage.slots)
+            if not stage.scalar_fallback:
+                stage.scalar_fallback = address_at(
+                    call_python(this.compile_scalar_fallback, (stage.number,), INT)
+                )
+            _run_stage(stage.scalar_fallback, this, stage.slots)
         if began:
             stage.nanoseconds += nanoseconds() - began
             stage.rows_in += rows

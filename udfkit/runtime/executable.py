@@ -9,16 +9,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit.codegen.decompose import RowNumber
 from udfkit.codegen.program import Program
 from udfkit.errors import CompileError, FallbackWarning
 from udfkit.expr import bound
 from udfkit.layouts import layout_of
 from udfkit.optimize import optimize
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 from udfkit.runtime import inputs
-from udfkit.runtime.kernel import Kernel, Piece
-from udfkit.runtime.portions import too_long
+from udfkit.runtime.morsels import too_long
+from udfkit.runtime.scheduler import Piece, Scheduler
 from udfkit.runtime.selection import SelectionVector, ascending
 from udfkit.stored import family, is_supported
 
@@ -26,8 +25,10 @@ _from_arrays = pa.RecordBatch.from_arrays
 
 
 class Executable:
+    """An optimized query with its compiled code, behind a plan, a filter or a call on columns."""
+
     def __init__(self, query: bound.Query, raises: bool, disabled: Collection[str] = ()) -> None:
-        self.compiler, self.raises, self.disabled = Compiler(), raises, disabled
+        self.compiler, self.raises, self.disabled = LoweredFunctions(), raises, disabled
         self.written = bound.rewrite(query, self._frozen)
         self.query, self.reports = optimize(self.written, self.compiler, disabled)
         self.schema = pa.schema([self._field(*output) for output in query.outputs.items()])
@@ -38,13 +39,13 @@ class Executable:
         self._report_refusals()
 
     @property
-    def kernels(self) -> list[Kernel]:
-        return [runner.kernel for runner in self._runners.values()]
+    def schedulers(self) -> list[Scheduler]:
+        return [runner.scheduler for runner in self._runners.values()]
 
     def on_table(self, table: pa.Table, threads: int | None) -> pa.Table:
         runner = self._runners[False]
         table, placement = runner.admit(table)
-        pieces = runner.kernel.run_table(table, placement.computed, threads)
+        pieces = runner.scheduler.run_table(table, placement.computed, threads)
         if not self.schema:
             return pa.Table.from_batches([_no_columns(sum(map(runner.rows, pieces)))])
         columns = [
@@ -63,9 +64,9 @@ class Executable:
                 self._runners[True] = _Runner(self, is_selected=True)
         runner = self._runners[selection is not None]
         batch, placement = runner.admit(batch)
-        if runner.is_whole and batch.num_rows < runner.kernel.parcel_rows:
-            return runner.kernel.run_parcel(batch, placement.computed, self.schema)
-        pieces = runner.kernel.run_batch(batch, placement.computed, threads, rows)
+        if runner.is_whole and batch.num_rows < runner.scheduler.parcel_rows:
+            return runner.scheduler.run_parcel(batch, placement.computed, self.schema)
+        pieces = runner.scheduler.run_batch(batch, placement.computed, threads, rows)
         if runner.is_whole and len(pieces) == 1:
             columns = pieces[0][1]
         elif runner.sources:
@@ -99,7 +100,7 @@ class Executable:
 
 
 class _Runner:
-    """A kernel, and where each output comes from: the kernel, or the input as it is."""
+    """A scheduler, and where each output comes from: the scheduler, or the input as it is."""
 
     def __init__(self, owner: Executable, is_selected: bool) -> None:
         query = owner.query
@@ -121,7 +122,7 @@ class _Runner:
         self.is_whole = len(computed) == len(self.sources) > 0
         takes_rows = self._is_filtered and not self.is_whole
         if takes_rows:
-            computed.append(RowNumber(pa.int64(), ()))
+            computed.append(bound.RowNumber(pa.int64(), ()))
         program = Program(
             replace(query, outputs={str(at): node for at, node in enumerate(computed)}),
             owner.compiler,
@@ -129,7 +130,9 @@ class _Runner:
             is_selected=is_selected,
             reuses_buffers="lifespans" not in owner.disabled,
         )
-        self.kernel = Kernel(program, "reorder" not in owner.disabled, joins_batches=not takes_rows)
+        self.scheduler = Scheduler(
+            program, "reorder" not in owner.disabled, joins_batches=not takes_rows
+        )
         self._placement = self._place(query.schema)
 
     def admit(self, data: Any) -> tuple[Any, inputs.Placement]:
@@ -143,8 +146,8 @@ class _Runner:
         return data, placement
 
     def rows(self, piece: Piece) -> int:
-        portion, arrays = piece
-        return len(arrays[0]) if arrays else portion.rows
+        morsel, arrays = piece
+        return len(arrays[0]) if arrays else morsel.rows
 
     def chunks(
         self,
@@ -153,12 +156,12 @@ class _Runner:
         pieces: list[Piece],
         placement: inputs.Placement,
     ) -> list[pa.Array]:
-        """Those of one output."""
+        """The chunks of one output."""
         if isinstance(source, int):
             return [arrays[source] for _, arrays in pieces]
         place = placement.places[source.index]
         if self._is_filtered:
-            return [_take(portion.data.column(place), arrays[-1]) for portion, arrays in pieces]
+            return [_take(morsel.data.column(place), arrays[-1]) for morsel, arrays in pieces]
         column = data.column(place)
         return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
 
@@ -167,7 +170,7 @@ class _Runner:
 
     def _place(self, given: pa.Schema) -> inputs.Placement:
         return inputs.place(
-            self._schema, self._needed, self.kernel.program.columns, given, self._trusted
+            self._schema, self._needed, self.scheduler.program.columns, given, self._trusted
         )
 
 

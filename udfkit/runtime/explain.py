@@ -1,4 +1,4 @@
-"""A plan, for people to read."""
+"""Writes the text of `plan.explain()`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -9,7 +9,7 @@ from udfkit.optimize import PASSES, display
 from udfkit.registry.compiled import Compiled
 from udfkit.registry.resolved import Resolved
 from udfkit.runtime.executable import Executable
-from udfkit.runtime.kernel import Kernel
+from udfkit.runtime.scheduler import Scheduler
 
 _MOST_DESCRIBED, _LONGEST_CONDITION = 20, 100
 
@@ -22,25 +22,25 @@ def describe(query: bound.Query) -> str:
 
 
 def explain(executable: Executable, replayed: Mapping[str, int]) -> str:
-    kernel, written = executable.kernels[0], executable.written
+    scheduler, written = executable.schedulers[0], executable.written
     fields = map(written.schema.field, executable.needed)
     sections = {
         "Columns": (f"{f.name}: {f.type}{'' if f.nullable else ' not null'}" for f in fields),
         "Expressions": display.lines(written),
-        "Passes": _passes(executable, kernel),
+        "Passes": _passes(executable, scheduler),
         "Functions": _functions(executable, replayed),
-        "Stages": _stages(kernel),
-        "Filter, in its present order": _filter(kernel),
+        "Stages": _stages(scheduler),
+        "Filter, in its present order": _filter(scheduler),
     }
     filled = {title: _indent(lines) for title, lines in sections.items()}
     return "\n\n".join("\n".join([title, *lines]) for title, lines in filled.items() if lines)
 
 
 def units_of(executable: Executable) -> list[Unit]:
-    return list(dict.fromkeys(code.unit for code in executable.kernels[0].program.code))
+    return list(dict.fromkeys(code.unit for code in executable.schedulers[0].program.code))
 
 
-def _passes(executable: Executable, kernel: Kernel) -> Iterator[str]:
+def _passes(executable: Executable, scheduler: Scheduler) -> Iterator[str]:
     """Under each, the lines that it changed."""
     reports = {report.name: report for report in executable.reports}
     before = set(display.lines(executable.written))
@@ -53,7 +53,7 @@ def _passes(executable: Executable, kernel: Kernel) -> Iterator[str]:
             after = display.lines(report.query)
             yield from _indent(line for line in after if line not in before)
             before = set(after)
-    program = kernel.program
+    program = scheduler.program
     reused = _count(program.temporary_count - len(program.temporaries), "action")
     took = f"{reused}, {program.placing_microseconds:,} µs"
     yield f"lifespans: {'disabled' if 'lifespans' in executable.disabled else took}"
@@ -89,8 +89,8 @@ def _traits(function: Resolved, compiled: Compiled, replayed: int) -> Iterator[s
         yield f"{_count(replayed, 'call')} so far; not compiled: {reason}"
 
 
-def _stages(kernel: Kernel) -> Iterator[str]:
-    program = kernel.program
+def _stages(scheduler: Scheduler) -> Iterator[str]:
+    program = scheduler.program
     for number, stage in enumerate(program.stages, 1):
         traffic = f", takes {len(stage.loads)}" * bool(stage.loads)
         traffic += f", hands on {len(stage.stores)}" * bool(stage.stores)
@@ -108,9 +108,9 @@ def _work(stage: Stage) -> str:
     return "row by row" if any(step.is_costly for step in stage.steps) else "with no branches"
 
 
-def _filter(kernel: Kernel) -> Iterator[str]:
-    numbers = {stage: str(number) for number, stage in enumerate(kernel.program.stages, 1)}
-    for group in kernel.order.groups:
+def _filter(scheduler: Scheduler) -> Iterator[str]:
+    numbers = {stage: str(number) for number, stage in enumerate(scheduler.program.stages, 1)}
+    for group in scheduler.order.groups:
         yield f"stage {', '.join(numbers[stage] for stage in group.stages)}: {_conditions(group)}"
 
 

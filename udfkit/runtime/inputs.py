@@ -35,7 +35,9 @@ def place(
     given: pa.Schema,
     trusted: Collection[int] = (),
 ) -> Placement:
-    """`needed` are the fields of `own` that the plan uses, and `read` those that it computes on.
+    """Find a plan's columns in data of the schema `given`, or raise InputError.
+
+    `needed` are the fields of `own` that the plan uses, and `read` those that it computes on.
 
     `trusted` are those that the optimizer may have taken at their word, and dropped.
     """

@@ -1,4 +1,4 @@
-"""One worker's memos: their memory, and whether they still hold for the next portion."""
+"""One worker's memos: their memory, and whether they still hold for the next morsel."""
 
 from __future__ import annotations
 
@@ -18,10 +18,12 @@ BUDGET = 2**26
 """Bytes for all of a worker's memos: half for their tables, and half for text."""
 _LEAST_CHUNK = 2**12
 _FREE_COMPARISON, _COMPARISON_A_ROW = 2**20, 2**8
-"""Bytes of a dictionary that are worth comparing for any portion, and for each of its rows."""
+"""Bytes of a dictionary that are worth comparing for any morsel, and for each of its rows."""
 
 
 class Memos:
+    """The memory of all of one worker's memos."""
+
     def __init__(self, program: Program, job: Job) -> None:
         table = (Memo * len(program.memos))()
         job.memos = ctypes.addressof(table)
@@ -31,7 +33,10 @@ class Memos:
         self._dictionaries = {index: _Dictionary(program.columns.index(index)) for index in keys}
 
     def prepare(self, batch: pa.RecordBatch, rows: int, columns: Any, started: int) -> None:
-        """`batch` may be a table, if no memo is of a dictionary."""
+        """Get the memos ready for a morsel, keeping what still holds.
+
+        `batch` may be a table, if no memo is of a dictionary.
+        """
         for dictionary in self._dictionaries.values():
             dictionary.look_at(batch.column(columns[dictionary.place]).dictionary, rows)
         for store in self._stores:
@@ -42,13 +47,16 @@ class Memos:
                 store.prepare(0, 1, started)
 
     def forget(self) -> None:
-        """After a run that ended early, and so may have left claims open."""
+        """Drop what is remembered, after a run that ended early and may have left claims open."""
         for store in self._stores:
             store.holds_for = None
 
 
 class _Dictionary:
-    """Known by its bytes, of which it keeps a copy: an address may be used again, or written to."""
+    """The dictionary that a memo's entries belong to.
+
+    Known by its bytes, of which it keeps a copy: an address may be used again, or written to.
+    """
 
     def __init__(self, place: int) -> None:
         self.place, self.version, self.entries = place, 0, 0
@@ -77,7 +85,7 @@ def _are_equal(these: Sequence[Any], those: Sequence[Any]) -> bool:
 class _Store:
     """The memory behind one `Memo`."""
 
-    def __init__(self, node: bound.Recycled, memo: Memo, budget: int) -> None:
+    def __init__(self, node: bound.Memoized, memo: Memo, budget: int) -> None:
         self.key, self._memo, self._text = node.key, memo, _Text(memo, budget)
         self.holds_for: tuple[int, int] | None = None
         self._value_size = layout_of(node.type).stored.size

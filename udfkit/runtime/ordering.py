@@ -7,10 +7,12 @@ from udfkit.codegen.program import Program
 from udfkit.codegen.schedule import Group
 
 _MEMORY = 0.75
-"""How much of what was seen before a portion still counts after it."""
+"""How much of what was seen before a morsel still counts after it."""
 
 
 class FilterOrder:
+    """The current order of a program's stages, and the measurements behind it."""
+
     def __init__(self, program: Program, is_adaptive: bool) -> None:
         self._program = program
         self._numbers = {stage: number for number, stage in enumerate(program.stages)}

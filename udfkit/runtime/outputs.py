@@ -22,6 +22,8 @@ def _modest(guess: int, seen: int) -> int:
 
 
 class Outputs:
+    """One worker's output buffers."""
+
     def __init__(self, program: Program, job: Job) -> None:
         self._program, self._job = program, job
         self.buffers: list[Any] = []

@@ -14,11 +14,11 @@ from udfkit.errors import EvaluationError, InputError
 from udfkit.expr import bound, builder, literals, nodes
 from udfkit.expr.bind import bind, mentioned
 from udfkit.expr.builder import Expression
-from udfkit.runtime import explain, foreign, trace
+from udfkit.runtime import explain, frames, trace
+from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
-from udfkit.runtime.kernel import Kernel
-from udfkit.runtime.libraries import adapter_of
 from udfkit.runtime.recipe import Recipe
+from udfkit.runtime.scheduler import Scheduler
 
 Source = Expression | nodes.Expr | str
 OnError = Literal["raise", "null"]
@@ -50,15 +50,15 @@ def evaluate(
     threads: int | None = None,
 ) -> Any:
     """One expression's column, of the kind that goes with `data`."""
-    given = foreign.adopt(data)
-    if not isinstance(given, foreign.Frame):
+    given = frames.adopt(data)
+    if not isinstance(given, frames.Frame):
         plan = Plan(given.schema, {"value": expression}, where, on_error=on_error)
         return plan(given, threads=threads).column(0)
     check_threads(threads)
     value, condition = builder.tree_of(expression), _condition(where)
     schema = given.schema(mentioned(filter(None, (value, condition))))
     query = bind(schema, {"value": value}, condition)
-    runner = foreign.FrameRunner(query, lambda narrowed: Executable(narrowed, raises(on_error)))
+    runner = frames.FrameRunner(query, lambda narrowed: Executable(narrowed, raises(on_error)))
     outputs, rows = runner(given, threads)
     return given.series(outputs["value"], rows)
 
@@ -88,23 +88,23 @@ class Plan:
             return self._executable.on_batch(data, threads)
         if type(data) is pa.Table:
             return self._executable.on_table(data, threads)
-        if foreign.is_dataset(data):
+        if frames.is_dataset(data):
             return adapter_of(data).run(self, data, threads)
-        given = foreign.adopt(data)
-        if isinstance(given, foreign.Frame):
+        given = frames.adopt(data)
+        if isinstance(given, frames.Frame):
             return given.assemble(*self._frame_runner(given, threads))
         return self(given, threads=threads)
 
     @cached_property
-    def _frame_runner(self) -> foreign.FrameRunner:
-        return foreign.FrameRunner(self._executable.written, partial(variant, self._executable))
+    def _frame_runner(self) -> frames.FrameRunner:
+        return frames.FrameRunner(self._executable.written, partial(variant, self._executable))
 
     @property
-    def _kernels(self) -> list[Kernel]:
+    def _schedulers(self) -> list[Scheduler]:
         executables = {self._executable}
         if "_frame_runner" in vars(self):
             executables.add(self._frame_runner.executable)
-        return [kernel for executable in executables for kernel in executable.kernels]
+        return [scheduler for executable in executables for scheduler in executable.schedulers]
 
     def stream(
         self,
@@ -115,7 +115,7 @@ class Plan:
         """The results as they are asked for, in the memory of one batch."""
         check_threads(threads)
         own = self._executable
-        source = foreign.batches_of(batches, [own.query.schema.field(at) for at in own.needed])
+        source = frames.batches_of(batches, [own.query.schema.field(at) for at in own.needed])
 
         def results() -> Iterator[pa.RecordBatch]:
             before = 0
@@ -132,7 +132,7 @@ class Plan:
 
     @property
     def schema(self) -> pa.Schema:
-        """That of the results."""
+        """The schema of the results."""
         return self._executable.schema
 
     @property
@@ -144,12 +144,12 @@ class Plan:
     @property
     def failed_rows(self) -> int:
         """How many rows have so far been given a null, or dropped, by `on_error="null"`."""
-        return sum(kernel.failed_rows for kernel in self._kernels)
+        return sum(scheduler.failed_rows for scheduler in self._schedulers)
 
     @property
     def replayed(self) -> dict[str, int]:
         """How many calls of each function CPython has so far made for this plan."""
-        counts = (kernel.replayed for kernel in self._kernels)
+        counts = (scheduler.replayed for scheduler in self._schedulers)
         return dict(sum(counts, collections.Counter()))
 
     def explain(self) -> str:
@@ -166,7 +166,7 @@ class Plan:
     @property
     def source(self) -> str:
         """The generated loops, as Numba gets them."""
-        return self._executable.kernels[0].program.source
+        return self._executable.schedulers[0].program.source
 
     @property
     def llvm_ir(self) -> str:
@@ -197,7 +197,7 @@ def query_of(schema: Any, select: Mapping[str, Source] | None, where: Source | N
 
 
 def recipe_of(schema: Any, select: Mapping[str, Source] | None, where: Source | None) -> Recipe:
-    schema = foreign.schema_of(schema)
+    schema = frames.schema_of(schema)
     if select is None:
         select = {name: builder.col(name) for name in schema.names}
     if not isinstance(select, Mapping) or not all(isinstance(name, str) for name in select):
@@ -211,11 +211,13 @@ def _condition(where: Source | None) -> nodes.Expr | None:
 
 
 def raises(on_error: str) -> bool:
+    """Whether a failing row raises. InputError unless `on_error` is "raise" or "null"."""
     if on_error not in ("raise", "null"):
         raise InputError(f'on_error is "raise" or "null", not {on_error!r}')
     return on_error == "raise"
 
 
 def check_threads(threads: Any) -> None:
+    """Raise InputError unless `threads` is None or a positive int. A bool is refused."""
     if threads is not None and (type(threads) is not int or threads < 1):
         raise InputError(f"threads is a positive integer, not {threads!r}")

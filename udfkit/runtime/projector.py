@@ -8,7 +8,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit.codegen.decompose import RowNumber
 from udfkit.errors import InputError
 from udfkit.expr import bound
 from udfkit.runtime.executable import Executable
@@ -30,7 +29,10 @@ class Filter:
     def evaluate(
         self, batch: pa.RecordBatch, *, bits: int | None = None, threads: int | None = None
     ) -> SelectionVector:
-        """`bits` is 16, 32 or 64: by default 32, unless the batch needs more."""
+        """Select the rows for which the condition is true.
+
+        `bits` is 16, 32 or 64: by default 32, unless the batch needs more.
+        """
         _check(batch, threads)
         executable = self._executable(index_type(bits, batch.num_rows))
         return SelectionVector._of_filter(executable.on_batch(batch, threads).column(0))
@@ -56,7 +58,7 @@ class Projector:
 
     @property
     def schema(self) -> pa.Schema:
-        """That of the results."""
+        """The schema of the results."""
         return self._executable.schema
 
     def evaluate(
@@ -74,7 +76,7 @@ class Projector:
 
 
 def _numbered(query: bound.Query, type: pa.DataType) -> bound.Query:
-    return replace(query, outputs={"row": RowNumber(type, ())})
+    return replace(query, outputs={"row": bound.RowNumber(type, ())})
 
 
 def _filter(schema: pa.Schema, _: Any, where: Source, on_error: OnError) -> Filter:

@@ -14,7 +14,7 @@ from udfkit.expr import bound, nodes
 from udfkit.expr.bind import bind
 from udfkit.lower import freeze
 from udfkit.registry import DEFAULT, Function
-from udfkit.registry.compiled import Compiler
+from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.definition import Definition
 
 
@@ -31,7 +31,7 @@ class Recipe:
     def bind(self) -> bound.Query:
         return bind(self._schema, self._outputs, self._where)
 
-    def keep(self, compiler: Compiler) -> None:
+    def keep(self, compiler: LoweredFunctions) -> None:
         """Note what each name means today, and what the functions that `compiler` froze read."""
         self._context = compiler.context
         live = [f.body for f, compiled in compiler.functions.items() if not compiled.instance]

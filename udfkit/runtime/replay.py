@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit.codegen.decompose import RowNumber
 from udfkit.codegen.program import Program
 from udfkit.errors import EvaluationError
 from udfkit.expr import bound
@@ -22,6 +21,8 @@ _TOO_LARGE = f"a value would be larger than {VALUE_SIZE:,} bytes, or than the me
 
 
 class Replayer:
+    """Makes one worker's calls in CPython, and keeps their failures for the error."""
+
     def __init__(self, program: Program, buffers: list[Any]) -> None:
         self.program, self._buffers = program, buffers
         self._functions = [program.compiler(site.function) for site in program.sites]
@@ -32,7 +33,7 @@ class Replayer:
         self._batch_results: dict[int, Any] = {}
 
     def replay(self, site: int, row: int, code: int, args: tuple[Any, ...]) -> tuple[Any]:
-        """The call's result, and whether it failed."""
+        """Make a call in CPython, and give its result and whether it failed."""
         compiled = self._functions[site]
         try:
             if code == status.TOO_LARGE:
@@ -84,13 +85,13 @@ class Replayer:
         self._batch_results.clear()
 
     def error(self, row: int, number: int, read: Callable[[bound.Column], Any]) -> EvaluationError:
-        """Why `row` of a portion's data, which is row `number` of the input, failed."""
+        """Why `row` of a morsel's data, which is row `number` of the input, failed."""
         noted, query = self._failures.get(row, []), self.program.query
         if noted and self.program.is_volatile:
             return error_of(noted[0], number)
         with decimal.localcontext(self.program.compiler.context):
             known: dict[bound.Node, Any] = {failure.call: failure for failure in noted}
-            for root in (root for root in query.roots if not isinstance(root, RowNumber)):
+            for root in (root for root in query.roots if not isinstance(root, bound.RowNumber)):
                 if isinstance(outcome := evaluate_row([root], read, known)[0], Failure):
                     return error_of(outcome, number)
         return EvaluationError(number, "a function", f"MemoryError: {_TOO_LARGE}")

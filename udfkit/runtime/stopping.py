@@ -17,6 +17,8 @@ class Abandoned(BaseException):
 
 
 class Stopper:
+    """Stops one worker, by its flag or by an exception in its thread."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._thread = 0

@@ -11,6 +11,8 @@ _current_core = getattr(ctypes.PyDLL(None), "sched_getcpu", None)
 
 
 class _Helper:
+    """A thread that sleeps until it is given work."""
+
     def __init__(self) -> None:
         self.inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._cores: set[int] = set()
@@ -18,7 +20,9 @@ class _Helper:
         self._thread.start()
 
     def keep_off_this_core(self) -> None:
-        """When no core is idle, Linux wakes a thread on its waker's, where the two take turns.
+        """Keep the helper off the calling thread's core.
+
+        When no core is idle, Linux wakes a thread on its waker's, where the two take turns.
 
         A library whose own threads spin between calls, as OpenBLAS's do, leaves none idle.
         """

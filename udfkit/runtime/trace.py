@@ -12,7 +12,7 @@ from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, Outcome, evaluate_row
 from udfkit.native.clocks import STARTED, run_started
 from udfkit.optimize import display
-from udfkit.runtime import foreign, inputs
+from udfkit.runtime import frames, inputs
 from udfkit.runtime.executable import Executable
 from udfkit.stored import is_supported, to_stored
 
@@ -47,8 +47,8 @@ def trace(executable: Executable, data: Any, row: int) -> str:
 
 def _row(executable: Executable, data: Any, row: int) -> dict[int, pa.ChunkedArray]:
     """The row's value of each column that the plan uses, as an array of one."""
-    schema, needed, table = executable.written.schema, executable.needed, foreign.adopt(data)
-    if isinstance(table, foreign.Frame):
+    schema, needed, table = executable.written.schema, executable.needed, frames.adopt(data)
+    if isinstance(table, frames.Frame):
         table = table.read([schema.field(index) for index in needed])
     if type(row) is bool or not hasattr(row, "__index__") or not 0 <= row < table.num_rows:
         raise InputError(f"there is no row {row!r}: the data has {table.num_rows:,}, from row 0")

@@ -18,14 +18,14 @@ from udfkit.errors import InputError, LimitError
 from udfkit.jit import units
 from udfkit.layouts import buffers as troubles
 from udfkit.layouts.blocks import ROOM
-from udfkit.library import host
 from udfkit.lower import Session
-from udfkit.runtime import parcels
+from udfkit.lowlevel import cpython
+from udfkit.runtime import native_outputs
 from udfkit.runtime.driver import drive
 from udfkit.runtime.memos import Memos
+from udfkit.runtime.morsels import Morsel
 from udfkit.runtime.ordering import FilterOrder
 from udfkit.runtime.outputs import Outputs
-from udfkit.runtime.portions import Portion
 from udfkit.runtime.replay import Replayer
 from udfkit.runtime.stopping import Stopper
 
@@ -48,13 +48,15 @@ def _driver() -> tuple[units.Unit, Any]:
 
 @functools.cache
 def _release_parcel() -> int:
-    unit = units.load_fixed("release", lambda: Session().lower(parcels.release).routine)
+    unit = units.load_fixed("release", lambda: Session().lower(native_outputs.release).routine)
     # A batch may outlive every module, so this code is never unloaded.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(unit))
     return unit.address
 
 
 class Worker:
+    """One thread's job, buffers and callbacks, which are used again from run to run."""
+
     def __init__(self, program: Program, order: FilterOrder) -> None:
         self.program, self.order, self._drive = program, order, _driver()[1]
         self.job = job = Job(block_size=program.block_size, raises=program.raises)
@@ -63,7 +65,7 @@ class Worker:
         self._stream_address = self._address + Job.stream.offset
         self.parcel_address = self._address + Job.parcel.offset
         self._task = task = job.writer.task
-        task.host = host.HOST
+        task.host = cpython.HOST
         task.stop = ctypes.cast(self._address + Job.stop_flag.offset, type(task.stop))
         job.uses_arena, job.is_timed = program.uses_arena, order.is_adaptive
 
@@ -90,9 +92,11 @@ class Worker:
             self.outputs.grow,
             self.stopper.stoppable(self.replayer.replay),
             self.stopper.stoppable(self.replayer.call_batch),
-            lambda number: (program.careful(number).unit.address,),
+            lambda number: (program.scalar_fallback(number).unit.address,),
         )
-        job.writer.grow, job.replay, job.call_batch, job.compile_careful = map(id, self._callbacks)
+        job.writer.grow, job.replay, job.call_batch, job.compile_scalar_fallback = map(
+            id, self._callbacks
+        )
 
     def begin(self, rows: int) -> None:
         """Get ready for a call of so many rows."""
@@ -102,11 +106,11 @@ class Worker:
             job.staging = ctypes.addressof(self._staging) + 63 & -64
 
     def run(
-        self, portion: Portion, columns: Any, started: int, written: int, is_parcel: bool = False
+        self, morsel: Morsel, columns: Any, started: int, written: int, is_parcel: bool = False
     ) -> bool:
         """Write the outputs from row `written` on. False if it was stopped, or a row failed."""
         job = self.job
-        data, start, stop, _, selection = portion
+        data, start, stop, _, selection = morsel
         if self._arranged is not self.order.stages:
             self._arrange()
         if columns is not self._columns:
@@ -152,7 +156,7 @@ class Worker:
             if held.release:
                 _Release(held.release)(ctypes.addressof(held))
         with contextlib.suppress(BaseException):
-            host.raise_kept(self._task.exception)
+            cpython.raise_kept(self._task.exception)
 
     def _arrange(self) -> None:
         self._arranged = self.order.stages
@@ -164,7 +168,7 @@ class Worker:
     def _explain_stop(self) -> None:
         """Raise the reason, unless that is another thread's failure."""
         trouble = self.job.writer.trouble
-        host.raise_kept(self._task.exception)
+        cpython.raise_kept(self._task.exception)
         if trouble == troubles.TOO_LONG:
             raise OffsetsOverflow
         if trouble == troubles.MALFORMED:

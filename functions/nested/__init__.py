@@ -1,0 +1,1 @@
+"""Lists, structs and maps."""

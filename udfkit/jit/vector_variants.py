@@ -1,0 +1,162 @@
+"""Operations that a vectorised loop calls until LLVM has chosen its width, and only then inlines.
+
+AVX2 cannot multiply, divide or convert 64-bit integers, so one such operation would keep a whole
+loop scalar. But most 64-bit columns hold small numbers. Each vector form tests all of its lanes at
+once, and does them one by one only if some lane is large. Both ways give the same result.
+"""
+
+import re
+from typing import NamedTuple
+
+LANES_OF_REGISTER = 4
+_ATTRIBUTES = "nounwind willreturn speculatable memory(none)"
+
+
+class Operation(NamedTuple):
+    """In its IR, `%x` and `%y` are the operands, and the last line of each way defines `%r`.
+
+    `{i64}` is that type or a vector of it, as are the others. `{lanes}` marks a vector intrinsic.
+    """
+
+    name: str
+    result: str
+    arity: int
+    general: str
+    large: str
+    """Defines `%large`, which is zero in each lane that the short way can take."""
+    short: str
+    """A line with `#` in it is repeated for the first lane of each register."""
+
+    @property
+    def symbol(self) -> str:
+        return f"late.{self.name}"
+
+    def definition(self) -> str:
+        """For one value at a time."""
+        return self._define(0, f"{self.general}\n  ret {{{self.result}}} %r")
+
+    def declarations(self, lanes: int) -> str:
+        variant = f"_ZGV_LLVM_N{lanes}{'v' * self.arity}_{self.symbol}({self.symbol}.{lanes})"
+        return (
+            f'declare {self._signature(0)} "vector-function-abi-variant"="{variant}"\n'
+            f"declare {self._signature(lanes)}"
+        )
+
+    def vector_definition(self, lanes: int) -> str:
+        result, firsts = f"{{{self.result}}}", range(0, lanes, LANES_OF_REGISTER)
+        lines = self.short.replace("%r ", "%s ").splitlines()
+        short = "\n".join(dict.fromkeys(x.replace("#", str(at)) for x in lines for at in firsts))
+        body = f"""{self.large}
+  %any = call i64 @llvm.vector.reduce.or.v{lanes}i64({{i64}} %large)
+  %is_short = icmp eq i64 %any, 0
+  br i1 %is_short, label %short, label %general, !prof !{{{{!"branch_weights", i32 99, i32 1}}}}
+short:
+  {short}
+  ret {result} %s
+general:
+  {self.general}
+  ret {result} %r"""
+        return self._define(lanes, body)
+
+    def _signature(self, lanes: int) -> str:
+        operands = ", ".join(f"{{i64}} %{name}" for name in "xy"[: self.arity])
+        suffix = f".{lanes}" if lanes else ""
+        return _typed(f"{{{self.result}}} @{self.symbol}{suffix}({operands}) {_ATTRIBUTES}", lanes)
+
+    def _define(self, lanes: int, body: str) -> str:
+        return f"define {self._signature(lanes)} alwaysinline {{\n  {_typed(body, lanes)}\n}}"
+
+
+def _typed(text: str, lanes: int) -> str:
+    kinds = "i1", "i32", "i64", "double"
+    types = {kind: f"<{lanes} x {kind}>" if lanes else kind for kind in kinds}
+    text = text if lanes else re.sub(r"splat \(\w+ (\S+)\)", r"\1", text)
+    return text.format(**types, lanes=f"v{lanes}" if lanes else "")
+
+
+_PAST_32_BITS = f"""%u = add {{i64}} %x, splat (i64 {2**31})
+  %v = add {{i64}} %y, splat (i64 {2**31})
+  %w = or {{i64}} %u, %v
+  %large = and {{i64}} %w, splat (i64 {-(2**32)})"""
+_ROUNDER = 0x4338_0000_0000_0000
+"""The bits of 1.5 * 2**52, whose last place is 1: to add to them is to add to the float."""
+
+PRODUCT = Operation(
+    "product",
+    "i64",
+    2,
+    "%r = mul {i64} %x, %y",
+    _PAST_32_BITS,
+    """%a = shl {i64} %x, splat (i64 32)
+  %b = shl {i64} %y, splat (i64 32)
+  %c = ashr {i64} %a, splat (i64 32)
+  %d = ashr {i64} %b, splat (i64 32)
+  %r = mul {i64} %c, %d""",
+)
+PRODUCT_OVERFLOWS = Operation(
+    "product_overflows",
+    "i1",
+    2,
+    """%p = call {{{i64}, {i1}}} @llvm.smul.with.overflow.{lanes}i64({i64} %x, {i64} %y)
+  %r = extractvalue {{{i64}, {i1}}} %p, 1""",
+    _PAST_32_BITS,
+    "%r = and {i1} zeroinitializer, zeroinitializer",
+)
+_BY_INVERSE = f"""%zeros = call {{i64}} @llvm.ctlz.{{lanes}}i64({{i64}} %y, i1 true)
+  %shift = sub {{i64}} splat (i64 {31 + 64}), %zeros
+  %power = shl {{i64}} splat (i64 1), %shift
+  %under = udiv {{i64}} %power, %y
+  %inverse = add {{i64}} %under, splat (i64 1)
+  %small = and {{i64}} %x, splat (i64 {2**31 - 1})
+  %product = mul {{i64}} %small, %inverse
+  %r = lshr {{i64}} %product, %shift"""
+SMALL_QUOTIENT = Operation("small_quotient", "i64", 2, _BY_INVERSE, "", "")
+"""Of numbers under 2**31, by a constant that is not zero. It needs no vector variant."""
+QUOTIENT = Operation(
+    "quotient",
+    "i64",
+    2,
+    "%r = udiv {i64} %x, %y",
+    f"%w = or {{i64}} %x, %y\n  %large = and {{i64}} %w, splat (i64 {-(2**31)})",
+    _BY_INVERSE,
+)
+"""Unsigned, and by a constant that is not zero, whose inverse LLVM therefore folds."""
+TO_FLOAT = Operation(
+    "to_float",
+    "double",
+    1,
+    "%r = sitofp {i64} %x to {double}",
+    f"""%u = add {{i64}} %x, splat (i64 {2**51})
+  %large = and {{i64}} %u, splat (i64 {-(2**52)})""",
+    f"""%a = add {{i64}} %x, splat (i64 {_ROUNDER})
+  %b = bitcast {{i64}} %a to {{double}}
+  %r = fsub {{double}} %b, splat (double {_ROUNDER:#x})""",
+)
+PREFETCH = Operation(
+    "prefetch",
+    "i64",
+    1,
+    "%r = and {i64} %x, zeroinitializer",
+    "%large = and {i64} %x, zeroinitializer",
+    """%a# = extractelement {i64} %x, i32 #
+  %b# = inttoptr i64 %a# to ptr
+  call void @llvm.prefetch.p0(ptr %b#, i32 0, i32 3, i32 1)
+  %r = and {i64} %x, zeroinitializer""",
+)
+"""Of an address, and it gives zero. LLVM vectorises no loop that has a prefetch of its own."""
+_OPERATIONS = PREFETCH, PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT
+
+
+def put_off(ir: str, lanes: int, keeper: str) -> tuple[str, str]:
+    """The IR with its operations only declared, and the definitions to link in afterwards.
+
+    The constant named `keeper` holds on to the vector forms until the vectoriser calls them.
+    """
+    used = [operation for operation in _OPERATIONS if f"@{operation.symbol}(" in ir]
+    if not used:
+        return ir, ""
+    for operation in used:
+        ir = ir.replace(operation.definition(), operation.declarations(lanes))
+    forms = ", ".join(f"ptr @{operation.symbol}.{lanes}" for operation in used)
+    definitions = (f"{each.definition()}\n{each.vector_definition(lanes)}" for each in used)
+    return f"{ir}\n@{keeper} = constant [{len(used)} x ptr] [{forms}]", "\n".join(definitions)

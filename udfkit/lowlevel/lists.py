@@ -1,0 +1,169 @@
+"""Lists in the arena: making, growing, indexing and slicing them."""
+
+import ctypes
+import operator
+from collections.abc import Iterator
+from ctypes import c_int64, c_void_p
+from typing import Any
+
+from udfkit.limits import VALUE_SIZE
+from udfkit.lower import (
+    Address,
+    admit,
+    blank,
+    empty_list,
+    header_of,
+    implements,
+    outlined,
+    protocol,
+    type_of,
+)
+from udfkit.lowlevel.arena import allocate, extend
+from udfkit.lowlevel.integers import LENGTH, assume, word
+from udfkit.lowlevel.intrinsics import below, least, most, move, unlikely
+from udfkit.lowlevel.ranges import slice_bounds
+from udfkit.lowlevel.task import spend
+
+__udfkit_unchecked__ = True
+
+
+class Header(ctypes.Structure):
+    """A list's items, length and capacity.
+
+    A capacity of zero marks items that are another's, to be copied before any change.
+    """
+
+    _fields_ = (("items", c_void_p), ("length", c_int64), ("capacity", c_int64))
+
+
+_HEADER_SIZE = ctypes.sizeof(Header)
+
+
+def header(items: Any) -> Any:
+    return header_of(items).view(Header)
+
+
+def slots(items: Any) -> Any:
+    """A pointer to a list's items, good until it grows."""
+    return header(items).items.view(type_of(items).element)
+
+
+@implements(protocol.new_header, fold=False)
+def new_header() -> Address:
+    made = allocate(_HEADER_SIZE).view(Header)
+    made.items, made.length, made.capacity = None, 0, 0
+    return made
+
+
+@outlined
+def _grow(this: Any, needed: int, item_size: int) -> None:
+    # A count past the limit stays past it when multiplied, and cannot wrap.
+    capacity = least(most(most(needed, this.capacity * 2), 8), VALUE_SIZE + 1)
+    owned = this.capacity * item_size
+    if not (owned and extend(this.items + owned, capacity * item_size - owned)):
+        moved = allocate(capacity * most(item_size, 1))
+        move(moved, this.items, this.length * item_size)
+        this.items = moved
+    this.capacity = capacity
+
+
+def make_room(items: Any, count: int) -> None:
+    """Make a list own room for `count` items. `admit` comes first."""
+    if unlikely(count > header(items).capacity):
+        _grow(header(items), most(count, len(items)), type_of(items).element.size)
+
+
+def own(items: Any) -> None:
+    """Make a list own its items, before a change that stores no new one."""
+    admit(items)
+    make_room(items, 1)
+
+
+def position(index: int, length: int) -> int:
+    """Where a subscript points, counting a negative one from the end."""
+    at = word(index + length if index < 0 else +index)
+    if not below(at, length):
+        raise IndexError
+    return at
+
+
+@implements(len)
+def length(items: list[Any]) -> int:
+    return assume(header(items).length, LENGTH)
+
+
+@implements(bool)
+def truth(items: list[Any]) -> bool:
+    return len(items) != 0
+
+
+@implements(iter)
+def iterate(items: list[Any]) -> Iterator[Any]:
+    at = 0
+    while at < len(items):
+        spend(1)
+        yield slots(items)[at]
+        at += 1
+
+
+@implements(list.append, fold=False)
+def append(items: list[Any], item: Any) -> None:
+    admit(items, item)
+    count = len(items)
+    make_room(items, count + 1)
+    slots(items)[count] = item
+    header(items).length = count + 1
+
+
+@implements(protocol.copy_into, fold=False)
+def copy_into(target: list[Any], items: Any) -> None:
+    for item in items:
+        append(target, item)
+
+
+@implements(list)
+def make() -> list[Any]:
+    return []
+
+
+@implements(list)
+def collect(items: Any) -> list[Any]:
+    collected = []
+    for item in items:
+        collected.append(item)
+    return collected
+
+
+@implements(protocol.exactly, fold=False)
+def exactly(items: Any, count: int, starred: bool) -> list[Any]:
+    found = items if isinstance(items, list) else list(items)
+    if len(found) < count or (len(found) > count and not starred):
+        raise ValueError
+    return found
+
+
+@implements(operator.getitem)
+def get(items: list[Any], index: int) -> Any:
+    return slots(items)[position(index, len(items))]
+
+
+@implements(operator.setitem, fold=False)
+def put(items: list[Any], index: int, item: Any) -> None:
+    admit(items, item)
+    at = position(index, len(items))
+    make_room(items, 1)
+    slots(items)[at] = item
+
+
+@implements(operator.getitem)
+def get_slice(items: list[Any], bounds: slice) -> list[Any]:
+    start, step, count = slice_bounds(bounds, len(items))
+    part = empty_list(type_of(items).element)
+    admit(part, blank(type_of(items).element))
+    make_room(part, count)
+    at = 0
+    while at < count:
+        slots(part)[at] = slots(items)[start + at * step]
+        at += 1
+    header(part).length = count
+    return part

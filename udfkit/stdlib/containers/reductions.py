@@ -1,0 +1,136 @@
+"""The built-in functions that reduce an iterable to one value."""
+
+import functools
+import sys
+from typing import Any
+
+from udfkit.lower import checked, decline, implements, type_of
+from udfkit.lowlevel.integers import word
+from udfkit.stdlib.containers.equality import has_own_comparisons
+from udfkit.stdlib.containers.sorting import check_ordered
+from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
+from udfkit.stdlib.iterators import Omitted
+
+__udfkit_unchecked__ = True
+
+_IS_COMPENSATED = sys.version_info >= (3, 12)
+_COMPENSATES_INTEGERS = sys.version_info >= (3, 14)
+
+
+@checked
+def _compensated_sum(iterable: Any, start: int | float) -> Any:
+    """Neumaier's summation, which CPython takes up once the total is a float."""
+    total, error, is_plain = start, 0.0, True
+    for item in iterable:
+        if type(item) not in (bool, int, float):
+            if error:
+                decline()
+            total, is_plain = total + item, False
+        elif isinstance(total, float) and (isinstance(item, float) or _COMPENSATES_INTEGERS):
+            if not is_plain:
+                decline()  # After an item of another class, CPython may never take it up again.
+            rounded = total + item
+            large, small = (total, item) if abs(total) >= abs(item) else (item, total)
+            total, error = rounded, error + (large - rounded + small)
+        else:
+            total = total + item
+    if isinstance(total, float) and error != 0 and error - error == 0:
+        return total + error
+    return total
+
+
+def _narrowed(item: Any) -> Any:
+    """CPython leaves its loop for floats, and does not return, at an integer past a word."""
+    return word(item) if type(item) is int else item
+
+
+@implements(sum)
+@checked
+def total(iterable: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str | bytes):
+        raise TypeError
+    is_number = type(start) is int or type(start) is float
+    if _IS_COMPENSATED and is_number and not is_unordered(iterable):
+        return _compensated_sum(map(_narrowed, iterable), _narrowed(start))
+    for item in in_any_order(iterable):
+        start = start + item
+        if is_unordered(iterable) and not isinstance(start, int):
+            decline()
+    return start
+
+
+def _extreme(iterable: Any, key: Any, default: Any, is_least: bool) -> Any:
+    best = None
+    for item in in_any_order(iterable):
+        rank = item if key is None else key(item)
+        if is_unordered(iterable):
+            check_ordered(rank)
+            may_differ = key is not None or not has_no_twins(type_of(item))
+            if has_own_comparisons(rank) or (may_differ and best is not None and rank == best[0]):
+                decline()
+        if best is None or (rank < best[0] if is_least else rank > best[0]):
+            best = rank, item
+    if best is not None:
+        return best[1]
+    if default is Omitted:
+        raise ValueError
+    return default
+
+
+@implements(min)
+def least_of(iterable: Any, /, *, key: Any = None, default: Any = Omitted) -> Any:
+    return _extreme(iterable, key, default, True)
+
+
+@implements(max)
+def greatest_of(iterable: Any, /, *, key: Any = None, default: Any = Omitted) -> Any:
+    return _extreme(iterable, key, default, False)
+
+
+@implements(min)
+def least(first: Any, second: Any, /, *others: Any, key: Any = None) -> Any:
+    if key is not None:
+        return _extreme((first, second, *others), key, Omitted, True)
+    for other in (second, *others):
+        first = other if other < first else first
+    return first
+
+
+@implements(max)
+def greatest(first: Any, second: Any, /, *others: Any, key: Any = None) -> Any:
+    if key is not None:
+        return _extreme((first, second, *others), key, Omitted, False)
+    for other in (second, *others):
+        first = other if other > first else first
+    return first
+
+
+def _has_one(iterable: Any, truth: bool) -> bool:
+    found = False
+    for item in in_any_order(iterable):
+        if bool(item) == truth:
+            found = True
+            # In CPython's order for a set, one of the rest may come first, and fail.
+            if not is_unordered(iterable):
+                break
+    return found
+
+
+@implements(any)
+def any_true(iterable: Any, /) -> bool:
+    return _has_one(iterable, True)
+
+
+@implements(all)
+def all_true(iterable: Any, /) -> bool:
+    return not _has_one(iterable, False)
+
+
+@implements(functools.reduce)
+def reduce(function: Any, iterable: Any, initial: Any = Omitted, /) -> Any:
+    so_far = None if initial is Omitted else (initial,)
+    for item in iterable:
+        so_far = (item if so_far is None else function(so_far[0], item),)
+    if so_far is None:
+        raise TypeError
+    return so_far[0]

@@ -1,0 +1,192 @@
+"""Small functions of the standard library. Most go by name, so that no module is imported."""
+
+import functools
+import itertools
+import math
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+from udfkit.lower import checked, decline, implements, protocol, refuse
+from udfkit.stdlib.containers.equality import has_own_comparisons
+from udfkit.stdlib.containers.tuples import is_fixed
+from udfkit.stdlib.cursors import check_unchanged, holds_a_list
+
+__udfkit_unchecked__ = True
+
+
+@implements(typing.cast, fold=False)
+def cast(typ: Any, val: Any) -> Any:
+    return val
+
+
+@implements(functools.partial, fold=False)
+def partial(function: Any, /, *first: Any, **named: Any) -> Any:
+    return lambda *rest: function(*first, *rest, **named)
+
+
+@implements(protocol.columns, fold=False)
+def columns(rows: Any) -> Any:
+    items = list(rows)
+    if not items:
+        raise ValueError
+    if not is_fixed(items[0]):
+        refuse("`zip(*rows)` is compiled only for tuples of one length")
+    return tuple(_column(items, at) for at, _ in enumerate(items[0]))
+
+
+def _column(rows: list[Any], at: int) -> Any:
+    return tuple([row[at] for row in rows])
+
+
+@implements(itertools.groupby, fold=False)
+def group_by(iterable: str | list[Any] | tuple[Any, ...], key: Any = None) -> Iterator[Any]:
+    """A group is a run of the sequence, which is emptied when the next is asked for."""
+    check_unchanged(iterable)
+    if holds_a_list(key):
+        refuse("the key of `groupby` reads a list, a dict or a variable that may change")
+    items, start = list(iterable), 0
+    try:
+        keys = items if key is None else [key(item) for item in items]
+    except Exception:
+        decline()
+    while start < len(items):
+        stop = start + 1
+        while stop < len(items) and keys[stop] in (keys[start],):
+            stop += 1
+        run = items[start:stop]
+        yield keys[start], protocol.resumable(iter(run))
+        run.clear()
+        start = stop
+
+
+@implements("heapq.nlargest", fold=False)
+def largest(n: int, iterable: Any, key: Any = None) -> list[Any]:
+    return _first(n, iterable, key, True)
+
+
+@implements("heapq.nsmallest", fold=False)
+def smallest(n: int, iterable: Any, key: Any = None) -> list[Any]:
+    return _first(n, iterable, key, False)
+
+
+def _first(count: int, iterable: Any, key: Any, reverse: bool) -> list[Any]:
+    if count < 1:
+        decline()
+    if key is None:
+        return _plainly_ordered(sorted(iterable, reverse=reverse))[:count]
+    return sorted(iterable, key=lambda item: _plainly_ordered(key(item)), reverse=reverse)[:count]
+
+
+def _plainly_ordered(value: Any) -> Any:
+    """A heap keeps ties in order, as sorting does, only if they are also equal."""
+    if has_own_comparisons(value):
+        refuse("`nlargest` or `nsmallest` is used on a class with comparisons of its own")
+    return value
+
+
+@implements("heapq.heappush", fold=False)
+def heap_push(heap: list[Any], item: Any, /) -> None:
+    heap.append(item)
+    _rise(heap, len(heap) - 1)
+
+
+@implements("heapq.heappop", fold=False)
+def heap_pop(heap: list[Any], /) -> Any:
+    last = heap.pop()
+    if not heap:
+        return last
+    first, heap[0] = heap[0], last
+    at = 0
+    # As in CPython, down to a leaf and back up, so that equal items end in the same places.
+    while (child := 2 * at + 1) < len(heap):
+        child += child + 1 < len(heap) and not heap[child] < heap[child + 1]
+        heap[at], heap[child], at = heap[child], heap[at], child
+    _rise(heap, at)
+    return first
+
+
+def _rise(heap: list[Any], at: int) -> None:
+    while at and heap[at] < heap[parent := at - 1 >> 1]:
+        heap[at], heap[parent], at = heap[parent], heap[at], parent
+
+
+@implements("statistics.median", fold=False)
+@checked
+def median(data: Any) -> Any:
+    items = sorted(data)
+    if not items:
+        decline()
+    half = len(items) // 2
+    return items[half] if len(items) % 2 else (items[half - 1] + items[half]) / 2
+
+
+@implements("statistics.fmean", fold=False)
+def float_mean(data: Any) -> float:
+    items = list(data)
+    if not items:
+        decline()
+    return math.fsum(items) / len(items)
+
+
+@implements("statistics.mean", fold=False)
+@checked
+def mean(data: Any) -> Any:
+    """The exact mean, rounded once."""
+    items = list(data)
+    count = len(items)
+    if count and all(type(item) is int for item in items):
+        whole = sum([item for item in items if isinstance(item, int)])
+        return whole / count if whole % count else whole // count
+    if not count or not all(
+        type(x) is float and (x == 0 or 1e-200 < abs(x) < 1e200) for x in items
+    ):
+        decline()
+    reals = [float(item) for item in items]
+    total = math.fsum(reals)
+    if count & count - 1 == 0 or math.fsum([*reals, -total]) == 0:
+        return total / count + 0.0
+    guess = total / count
+    guess += math.fsum(reals + [-guess] * count) / count
+    error = abs(math.fsum(reals + [-guess] * count))
+    if error >= math.ulp(math.nextafter(guess, 0.0)) * count * 0.499:
+        decline()
+    return guess
+
+
+@implements("string.capwords", fold=False)
+def capitalize_words(s: str, sep: str | None = None) -> str:
+    return (sep or " ").join(word.capitalize() for word in s.split(sep))
+
+
+@implements("html.escape", fold=False)
+def escape_html(s: str, quote: bool = True) -> str:
+    s = s.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return s.replace('"', "&quot;").replace("'", "&#x27;") if quote else s
+
+
+@implements("posixpath.basename", fold=False)
+def base_name(p: str) -> str:
+    return p.rpartition("/")[2]
+
+
+@implements("posixpath.dirname", fold=False)
+def directory_name(p: str) -> str:
+    head = p[: p.rfind("/") + 1]
+    return head.rstrip("/") or head
+
+
+@implements("genericpath.commonprefix", fold=False)
+def common_prefix(m: list[Any]) -> str:
+    if not m:
+        return ""
+    first, last = min(m), max(m)
+    if not isinstance(first, str):
+        decline()
+    return "".join(a for a, _ in itertools.takewhile(lambda x: x[0] == x[1], zip(first, last)))
+
+
+@implements("posixpath.splitext", fold=False)
+def split_extension(p: str) -> tuple[str, str]:
+    dot = p.rfind(".") if "." in base_name(p).lstrip(".") else len(p)
+    return p[:dot], p[dot:]

@@ -1,0 +1,269 @@
+"""Finding one run of bytes in another, a vector at a time, and always in linear time."""
+
+import operator
+from ctypes import c_int64
+from typing import Any
+
+from udfkit.lower import (
+    PADDING,
+    Address,
+    Static,
+    compile_time,
+    decline,
+    implements,
+    inside,
+    is_constant,
+    outlined,
+)
+from udfkit.lowlevel.arena import allocate
+from udfkit.lowlevel.integers import word
+from udfkit.lowlevel.intrinsics import (
+    below,
+    count_ones,
+    equal_lanes,
+    free,
+    leading_zeros,
+    least,
+    load_lanes,
+    malloc,
+    most,
+    splat,
+    trailing_zeros,
+    unlikely,
+)
+from udfkit.lowlevel.strings import (
+    WINDOW,
+    Bytes,
+    may_start,
+    part,
+    require_alike,
+    same_bytes,
+    same_if,
+    size_of,
+    window,
+)
+from udfkit.lowlevel.task import pace, spend_on
+from udfkit.stdlib.text.utf8 import index_of, offset_of
+
+__udfkit_unchecked__ = True
+
+_PROBES = 3
+_MOST_MISSES = 8
+"""Of a long needle's head, with no match after it. Any number of them would be quadratic."""
+
+
+def _is_byte(data: Address, needle: Address, at: int) -> int:
+    return equal_lanes(load_lanes(data + at), splat(needle[at]))
+
+
+def _may_start(data: Address, needle: Address, count: int) -> int:
+    last = count - 1
+    return may_start(data, needle[0], needle[last >> 1], needle[last], last)
+
+
+def _in_window(data: Address, places: int, needle: Address, count: int, backward: bool) -> int:
+    hits = window(_may_start, data, places, needle, count)
+    while hits:
+        bit = 63 - leading_zeros(hits) if backward else trailing_zeros(hits)
+        if count <= _PROBES or same_if(True, data + bit, needle, least(count, PADDING)):
+            return bit
+        hits ^= 1 << (bit & 63)
+    return -1
+
+
+@outlined
+def _in_windows(
+    data: Address, places: int, needle: Address, count: int, backward: Static[bool]
+) -> int:
+    done = 0
+    while done < places:
+        left = least(places - done, WINDOW)
+        at = places - done - left if backward else done
+        if (found := _in_window(data + at, left, needle, count, backward)) >= 0:
+            return at + found
+        done += WINDOW
+        pace(done)
+    return -1
+
+
+def _scan(data: Address, size: int, needle: Address, count: int, backward: bool) -> int:
+    """Linear for a needle of 1 to PADDING bytes, since one comparison then decides a place."""
+    places = size - count + 1
+    if unlikely(not below(places - 1, WINDOW)):
+        return _in_windows(data, places, needle, count, backward) if places > 0 else -1
+    return _in_window(data, places, needle, count, backward)
+
+
+def _morris_pratt(data: Address, size: int, needle: Address, count: int, backward: bool) -> int:
+    spend_on(size)  # Only now: stopping later would leak the table.
+    step = -1 if backward else 1
+    if backward:
+        data, needle = data + size - 1, needle + count - 1
+    borders = malloc(8 * count + 8).view(c_int64)
+    if not borders:
+        decline()
+    borders[0], matched, at = -1, -1, 0
+    while at < count:
+        while matched >= 0 and needle[matched * step] != needle[at * step]:
+            matched = borders[matched]
+        matched, at = matched + 1, at + 1
+        borders[at] = matched
+    matched, at = 0, 0
+    while at < size and matched < count:
+        while matched >= 0 and needle[matched * step] != data[at * step]:
+            matched = borders[matched]
+        matched, at = matched + 1, at + 1
+    free(borders)
+    return -1 if matched < count else size - at if backward else at - count
+
+
+@outlined
+def _search(data: Address, size: int, needle: Address, count: int, backward: Static[bool]) -> int:
+    if count == 0 or count > size:
+        return -1 if count > size else size if backward else 0
+    head, start, stop, misses = least(count, PADDING), 0, size, 0
+    while misses < _MOST_MISSES:
+        found = _scan(data + start, stop - start - count + head, needle, head, backward)
+        if found < 0 or same_bytes(data + start + found, needle, count):
+            return -1 if found < 0 else start + found
+        start, stop = (0, found + count - 1) if backward else (start + found + 1, size)
+        misses += 1
+    return _morris_pratt(data, size, needle, count, backward)
+
+
+@compile_time
+def _is_short(needle: str | bytes) -> bool:
+    return 0 < len(needle if isinstance(needle, bytes) else needle.encode()) <= PADDING
+
+
+def locate(value: Any, needle: Any, start: int, stop: int, backward: bool = False) -> int:
+    """The offset of the first or last `needle` between two offsets, or -1."""
+    data, size = inside(value).data + start, stop - start
+    if is_constant(needle) and _is_short(needle):
+        found = _scan(data, size, inside(needle).data, size_of(needle), backward)
+    elif is_constant(value) and size_of(needle) == 1:
+        found = _scan(data, size, inside(needle).data, 1, backward)
+    else:
+        found = _search(data, size, inside(needle).data, size_of(needle), backward)
+    return -1 if found < 0 else start + found
+
+
+def _needle(value: Any, sub: Any) -> Any:
+    """In bytes, a number stands for one byte."""
+    if isinstance(value, bytes) and isinstance(sub, int):
+        if not below(word(sub), 256):
+            raise ValueError
+        data = allocate(1)
+        data[0] = sub
+        return Bytes(data, 1)
+    require_alike(value, sub)
+    return sub
+
+
+def _region(value: Any, start: int | None, end: int | None) -> tuple[int, int]:
+    """Offsets, the first of which may be the greater: not even an empty needle is then found."""
+    first = 0 if start is None else most(offset_of(value, start), 0)
+    size = size_of(value)
+    return first, size if end is None else least(most(offset_of(value, end), 0), size)
+
+
+def _find(value: Any, sub: Any, start: int | None, end: int | None, backward: bool) -> int:
+    first, stop = _region(value, start, end)
+    return index_of(value, locate(value, _needle(value, sub), first, stop, backward))
+
+
+def _found(index: int) -> int:
+    if index < 0:
+        raise ValueError
+    return index
+
+
+Needle = str | bytes | int
+
+
+@implements(str.find, bytes.find)
+def find(value: Any, sub: Needle, start: int | None = None, end: int | None = None, /) -> int:
+    return _find(value, sub, start, end, False)
+
+
+@implements(str.rfind, bytes.rfind)
+def rfind(value: Any, sub: Needle, start: int | None = None, end: int | None = None, /) -> int:
+    return _find(value, sub, start, end, True)
+
+
+@implements(str.index, bytes.index)
+def index(value: Any, sub: Needle, start: int | None = None, end: int | None = None, /) -> int:
+    return _found(_find(value, sub, start, end, False))
+
+
+@implements(str.rindex, bytes.rindex)
+def rindex(value: Any, sub: Needle, start: int | None = None, end: int | None = None, /) -> int:
+    return _found(_find(value, sub, start, end, True))
+
+
+@implements(operator.contains)
+def contains(value: str | bytes, sub: Needle) -> bool:
+    return locate(value, _needle(value, sub), 0, size_of(value)) >= 0
+
+
+def _count_byte(data: Address, size: int, byte: Address) -> int:
+    spend_on(size)
+    total = at = 0
+    while at < size:
+        total += count_ones(window(_is_byte, data + at, least(size - at, WINDOW), byte, 0))
+        at += WINDOW
+    return total
+
+
+@implements(str.count, bytes.count)
+def count(value: Any, sub: Needle, start: int | None = None, end: int | None = None, /) -> int:
+    needle, total = _needle(value, sub), 0
+    at, stop = _region(value, start, end)
+    if not needle:
+        return len(part(value, at, stop)) + 1 if at <= stop else 0
+    if size_of(needle) == 1:
+        return _count_byte(inside(value).data + at, stop - at, inside(needle).data)
+    spend_on(stop - at)
+    while (found := locate(value, needle, at, stop)) >= 0:
+        total, at = total + 1, found + size_of(needle)
+    return total
+
+
+def _has_end(value: Any, affix: Any, start: int, stop: int, backward: bool) -> bool:
+    if isinstance(affix, tuple):
+        for one in affix:  # noqa: SIM110  (Unrolled, this keeps each a constant.)
+            if _has_end(value, one, start, stop, backward):
+                return True
+        return False
+    require_alike(value, affix)
+    size = size_of(affix)
+    fits = size <= stop - start
+    at = (stop - size if backward else start) if fits else 0
+    return same_if(fits, inside(value).data + at, inside(affix).data, size)
+
+
+Affix = str | bytes | tuple[Any, ...]
+
+
+@implements(str.startswith, bytes.startswith)
+def startswith(
+    value: Any, prefix: Affix, start: int | None = None, end: int | None = None, /
+) -> bool:
+    return _has_end(value, prefix, *_region(value, start, end), False)
+
+
+@implements(str.endswith, bytes.endswith)
+def endswith(
+    value: Any, suffix: Affix, start: int | None = None, end: int | None = None, /
+) -> bool:
+    return _has_end(value, suffix, *_region(value, start, end), True)
+
+
+@implements(str.removeprefix, bytes.removeprefix)
+def removeprefix(value: Any, prefix: str | bytes, /) -> Any:
+    return part(value, size_of(prefix) if startswith(value, prefix) else 0, size_of(value))
+
+
+@implements(str.removesuffix, bytes.removesuffix)
+def removesuffix(value: Any, suffix: str | bytes, /) -> Any:
+    return part(value, 0, size_of(value) - (size_of(suffix) if endswith(value, suffix) else 0))

@@ -1,0 +1,118 @@
+"""`urllib.parse`, for the URLs on which every version of CPython agrees. Others are declined."""
+
+import re
+from typing import Any
+
+from udfkit.lower import compile_time, decline, implements
+
+__udfkit_unchecked__ = True
+
+_URL = r"(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?"
+_ESCAPES = r"(?:%[0-9A-Fa-f]{2})+"
+
+
+@compile_time
+def _from_module(name: str) -> Any:
+    import urllib.parse
+
+    found = getattr(urllib.parse, name)
+    return frozenset(found) if isinstance(found, list) else found
+
+
+def _parts(url: str) -> tuple[str, str, str, str, str]:
+    found: Any = re.fullmatch(_URL, url)
+    if found is None or not url.isprintable() or url.startswith(" "):
+        decline()
+    scheme, netloc, path, query, fragment = found.groups("")
+    if not netloc.isascii() or "[" in netloc or "]" in netloc:
+        decline()
+    if not scheme and url[:1] in "0123456789+-." and ":" in url:
+        decline()
+    return scheme.lower(), netloc, path, query, fragment
+
+
+@implements("urllib.parse.urlsplit", fold=False)
+def split(url: str) -> Any:
+    return _from_module("SplitResult")(*_parts(url))
+
+
+@implements("urllib.parse.urlparse", fold=False)
+def parse(url: str) -> Any:
+    scheme, netloc, path, query, fragment = _parts(url)
+    params = ""
+    if ";" in path and scheme in _from_module("uses_params"):
+        at = path.find(";", path.rfind("/") + 1)
+        if at >= 0:
+            path, params = path[:at], path[at + 1 :]
+    return _from_module("ParseResult")(scheme, netloc, path, params, query, fragment)
+
+
+@implements("urllib.parse._NetlocResultMixinBase.hostname", fold=False)
+def host_name(parts: Any) -> str | None:
+    host, percent, zone = parts.netloc.rpartition("@")[2].partition(":")[0].partition("%")
+    if "[" in parts.netloc:
+        decline()
+    return host.lower() + percent + zone or None
+
+
+@implements("urllib.parse._NetlocResultMixinBase.port", fold=False)
+def port(parts: Any) -> int | None:
+    digits = parts.netloc.rpartition("@")[2].partition(":")[2]
+    if not digits:
+        return None
+    if "[" in parts.netloc or not (digits.isascii() and digits.isdigit()) or int(digits) > 65535:
+        decline()
+    return int(digits)
+
+
+@implements("urllib.parse.unquote", fold=False)
+def unquote(string: str) -> str:
+    if "%" not in string:
+        return string
+    return re.sub(_ESCAPES, _unescaped, string)
+
+
+def _unescaped(run: Any) -> str:
+    return bytes.fromhex(run[0].replace("%", "")).decode("utf-8", "replace")
+
+
+@implements("urllib.parse.unquote_plus", fold=False)
+def unquote_plus(string: str) -> str:
+    return unquote(string.replace("+", " "))
+
+
+@implements("urllib.parse.quote", fold=False)
+def quote(string: str, safe: str = "/") -> str:
+    kept = ("_.-~" + safe).encode("ascii", "ignore")
+    return "".join(_escaped(byte, kept) for byte in string.encode())
+
+
+def _escaped(byte: int, kept: bytes) -> str:
+    is_safe = 48 <= byte < 58 or 97 <= byte | 32 < 123 or byte in kept
+    return chr(byte) if is_safe else f"%{byte:02X}"
+
+
+@implements("urllib.parse.quote_plus", fold=False)
+def quote_plus(string: str, safe: str = "") -> str:
+    return quote(string, safe + " ").replace(" ", "+")
+
+
+@implements("urllib.parse.parse_qsl", fold=False)
+def query_pairs(qs: str, keep_blank_values: bool = False) -> list[tuple[str, str]]:
+    pairs = []
+    for field in qs.split("&"):
+        name, _, value = field.partition("=")
+        if value or (field and keep_blank_values):
+            pairs.append((unquote_plus(name), unquote_plus(value)))
+    return pairs
+
+
+@implements("urllib.parse.parse_qs", fold=False)
+def query_lists(qs: str, keep_blank_values: bool = False) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, value in query_pairs(qs, keep_blank_values):
+        if name in found:
+            found[name].append(value)
+        else:
+            found[name] = [value]
+    return found
