@@ -23,7 +23,7 @@ from udfkit.lower.freeze import is_overloaded, plain_function
 from udfkit.lower.ir import Effect, typed
 from udfkit.lower.operators import METHODS, SCALARS, SYMBOLS, as_operand, is_mixed_in
 from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro
-from udfkit.lower.source import is_standard
+from udfkit.lower.source import is_library
 from udfkit.lower.types import (
     BOOL,
     INT,
@@ -262,7 +262,7 @@ class Calls(Flow):
         if isinstance(target, BuiltinMethodType) and folding.is_library_object(target.__self__):
             method = self.attribute(constant(target.__self__), target.__name__)
             return self.call(method, args, named)
-        if isinstance(target, FunctionType) and not is_standard(target.__globals__.get("__name__")):
+        if isinstance(target, FunctionType) and not is_library(target.__globals__.get("__name__")):
             return self._call_function(target, args, named)
         if (name := _name(target)) in OVERLOADS:
             return self._dispatch(name, args, named)

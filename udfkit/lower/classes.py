@@ -11,7 +11,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Annotated, Any
 
-from udfkit.lower.source import is_standard
+from udfkit.lower.source import is_library
 from udfkit.lower.types import ADDRESS, BOOL, FLOAT, INT, TUPLE, WIDE, Shape, Type
 
 Address = Annotated[Any, ADDRESS]
@@ -73,7 +73,7 @@ def is_generated(function: Any) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def is_users(cls: type) -> bool:
-    return not is_standard(cls.__module__) or dataclasses.is_dataclass(cls)
+    return not is_library(cls.__module__) or dataclasses.is_dataclass(cls)
 
 
 def own_method(cls: type, name: str) -> FunctionType | None:

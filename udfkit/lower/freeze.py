@@ -15,7 +15,7 @@ from typing import Any
 
 from udfkit.lower import copyable
 from udfkit.lower.copyable import ATOMS
-from udfkit.lower.source import is_fixed, is_ours, is_standard, names_read
+from udfkit.lower.source import is_fixed, is_library, is_ours, names_read
 
 _MAX_FUNCTIONS = 500
 """A call into a large package leads to all of it, and will not compile anyway."""
@@ -154,7 +154,7 @@ class _Freezer:
 
     def _function(self, function: FunctionType) -> FunctionType:
         ours, cells = is_ours(function), function.__closure__ or ()
-        if is_standard(function.__globals__.get("__name__")) or (ours and not cells):
+        if is_library(function.__globals__.get("__name__")) or (ours and not cells):
             return function
         self._functions += not ours
         if self._functions > _MAX_FUNCTIONS:

@@ -69,3 +69,11 @@ def signed_power(base: Any, exponent: Any) -> Any:
 
 def columns(rows: Any) -> Any:
     """`zip(*rows)` as a tuple, to be unpacked."""
+
+
+def pandas_timestamp(ticks: int, unit: str, zone: Any) -> Any:
+    """The `pd.Timestamp` at so many ticks since the epoch. Its unit and its zone are constants."""
+
+
+def pandas_timedelta(ticks: int, unit: str) -> Any:
+    """The `pd.Timedelta` of so many ticks. Its unit is a constant."""

@@ -22,6 +22,7 @@ CARRIED = "carried_definition"
 """The attribute in which an unpickled function has its code and the definition of that code."""
 
 OURS = "udfkit", "udfkit_functions"
+_KNOWN = "numpy", "scipy", "pandas", "numba", "dateutil"
 _MEANINGFUL = ("LOAD_CONST", "LOAD_FAST", "STORE", "BINARY", "COMPARE", "UNARY", "CONTAINS", "IS_")
 
 
@@ -29,9 +30,14 @@ def is_standard(module_name: Any) -> bool:
     return package_of(module_name) in sys.stdlib_module_names
 
 
+def is_library(module_name: Any) -> bool:
+    """Whether a module's functions have compiled forms or else none: its Python is not read."""
+    return is_standard(module_name) or package_of(module_name) in _KNOWN
+
+
 def is_fixed(module_name: Any) -> bool:
-    """Whether a module is Python's or udfkit's, and so holds nothing that a user changes."""
-    return is_standard(module_name) or package_of(module_name) in OURS
+    """Whether a module is a library's or udfkit's, and so holds nothing that a user changes."""
+    return is_library(module_name) or package_of(module_name) in OURS
 
 
 def is_ours(function: Any) -> bool:

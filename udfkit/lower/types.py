@@ -11,6 +11,8 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from udfkit.lower import libraries
+
 _SIZES = {"i1": 1, "i8": 1, "i64": 8, "i128": 16, "double": 8, "ptr": 8, "<32 x i8>": 32}
 
 
@@ -132,6 +134,7 @@ class Const(Type):
     def __init__(self, value: Any) -> None:
         self.value, self.python = value, type(value)
         self._key = _identity(value)
+        libraries.meet(value)
         self._hash = hash(self._key)
 
     def __eq__(self, other: object) -> bool:

@@ -9,11 +9,19 @@ import pkgutil
 
 from udfkit import lowlevel
 
+_LATER = "elementary", "on_demand"
+
 
 @functools.cache
 def load() -> None:
     """Register every implementation, those in `lowlevel` first."""
-    for path, package in (lowlevel.__path__, lowlevel.__name__), (__path__, __name__):
-        for module in pkgutil.walk_packages(path, f"{package}."):
-            if not module.name.startswith(f"{__name__}.elementary."):  # It is seldom needed.
-                importlib.import_module(module.name)
+    _load(lowlevel.__name__)
+    _load(__name__)
+
+
+def _load(package: str) -> None:
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        if not module.ispkg:
+            importlib.import_module(f"{package}.{module.name}")
+        elif module.name not in _LATER:
+            _load(f"{package}.{module.name}")

@@ -1,0 +1,34 @@
+"""Loads a library's compiled forms when the front end first meets one of its objects.
+
+They are in `udfkit.stdlib.on_demand`, under the library's own name. A function that never names a
+library does not pay for importing it.
+"""
+
+import functools
+import importlib
+import importlib.util
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+from udfkit.lower.source import package_of
+
+_NAMED = type, FunctionType, BuiltinFunctionType
+_met: set[str | None] = set()
+
+
+def meet(value: Any) -> None:
+    """Make sure that the forms for `value`, and for all else in its library, are registered."""
+    if isinstance(value, ModuleType):
+        name = value.__name__
+    else:
+        name = (value if isinstance(value, _NAMED) else type(value)).__module__
+    if name not in _met:
+        _met.add(name)
+        _load(package_of(name).lstrip("_"))
+
+
+@functools.cache
+def _load(package: str) -> None:
+    name = f"udfkit.stdlib.on_demand.{package}"
+    if package.isidentifier() and importlib.util.find_spec(name):
+        importlib.import_module(name)
