@@ -65,6 +65,8 @@ def test_a_value_that_python_lacks_is_shown_as_stored():
     assert to_python(2**31 - 1, pa.date32()) == 2**31 - 1
 
 
-@pytest.mark.parametrize("type", [pa.float16(), pa.decimal256(50, 0), pa.list_(pa.uuid())], ids=str)
+@pytest.mark.parametrize(
+    "type", [pa.float16(), pa.decimal256(50, 0), pa.list_(pa.bool8())], ids=str
+)
 def test_unsupported(type):
     assert not is_supported(type)

@@ -2,9 +2,10 @@
 
 null: None. Integers, dates, times, timestamps, durations and unscaled decimals: int. Text and
 binary: bytes. An interval: (months, days, nanoseconds). A list: a list. A struct: a tuple. A map:
-a list of (key, value).
+a list of (key, value). JSON is text, and a UUID is its 16 bytes.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -22,6 +23,7 @@ from udfkit.native.reals import to_float32
 PER_SECOND = {"s": 1, "ms": 1_000, "us": 1_000_000, "ns": 1_000_000_000}
 EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 MILLIS_A_DAY = 86_400_000
+JSON, UUID = pa.json_(), pa.uuid()
 
 _FAMILIES = {
     getattr(pa.lib, f"Type_{id}"): family
@@ -45,6 +47,8 @@ _FAMILIES = {
     }.items()
     for id in ids.split()
 }
+_EXTENSIONS = {JSON.extension_name: "string", UUID.extension_name: "uuid"}
+"""The families of the extension types that SQL has names for. Others are read as their storage."""
 _COUNTED = ("date", "time", "timestamp", "duration")
 _AS_BINARY = {
     pa.string(): pa.binary(),
@@ -55,14 +59,19 @@ _AS_BINARY = {
 
 def family(type: pa.DataType) -> str:
     """A word for `type` that ignores its width, unit and layout, or "other"."""
-    return _FAMILIES.get(type.id, "other")
+    return _FAMILIES.get(type.id) or _EXTENSIONS.get(getattr(type, "extension_name", ""), "other")
+
+
+def storage(type: pa.DataType) -> pa.DataType:
+    """What an extension type is laid out as. Any other type is its own."""
+    return storage(type.storage_type) if isinstance(type, pa.BaseExtensionType) else type
 
 
 def logical(type: pa.DataType) -> pa.DataType:
     """The plain type with the same stored forms. Types that differ only by layout need no cast."""
     match family(type):
         case "string":
-            return pa.string()
+            return JSON if isinstance(type, pa.JsonType) else pa.string()
         case "binary":
             return pa.binary()
         case "decimal":
@@ -75,11 +84,31 @@ def logical(type: pa.DataType) -> pa.DataType:
             return pa.struct([(field.name, logical(field.type)) for field in type])
         case "map":
             return pa.map_(logical(type.key_type), logical(type.item_type))
+        case "other":
+            return _read_as(type)
     return type
 
 
+def _read_as(type: pa.DataType) -> pa.DataType:
+    """The logical type of one that is read but never written. If it is not read, itself."""
+    match type:
+        case pa.Bool8Type():
+            return pa.bool_()
+        case pa.OpaqueType() if pa.types.is_null(type.storage_type):  # Its values are withheld.
+            return type
+        case pa.BaseExtensionType():
+            return logical(type.storage_type)
+        case pa.RunEndEncodedType():
+            return logical(type.value_type)
+        case pa.ListViewType() | pa.LargeListViewType():
+            return pa.list_(logical(type.value_type))
+        case pa.Decimal256Type() if type.precision <= HUGEINT.precision:
+            return pa.decimal128(type.precision, type.scale)
+    return pa.float32() if pa.types.is_float16(type) else type
+
+
 def is_supported(type: pa.DataType) -> bool:
-    """Whether expressions can read `type`. A column of any other can only pass through."""
+    """Whether a result can have `type`. A column can be read if its `logical` type is such."""
     match family(type):
         case "decimal":
             return bool(0 <= type.scale <= type.precision)
@@ -111,8 +140,11 @@ def to_stored(array: pa.Array | pa.ChunkedArray) -> list[Any]:
     if not len(array):
         return []
     type = array.type
+    if isinstance(type, pa.BaseExtensionType):
+        is_bool = isinstance(type, pa.Bool8Type)
+        return to_stored(array.storage.cast(pa.bool_()) if is_bool else array.storage)
     values: list[Any]
-    match family(type):
+    match "decimal" if pa.types.is_decimal(type) else family(type):
         case "string":
             values = array.view(_AS_BINARY[type]).to_pylist()
         case "decimal":
@@ -131,8 +163,19 @@ def to_stored(array: pa.Array | pa.ChunkedArray) -> list[Any]:
             items = to_stored(array.values[first : offsets[-1]])
             return _masked([items[a - first : b - first] for a, b in pairwise(offsets)], array)
         case "struct":
-            fields = [to_stored(field) for field in array.flatten()]
+            fields = [to_stored(array.field(at)) for at in range(type.num_fields)]
             return _masked(list(zip(*fields)) if fields else [()] * len(array), array)
+        case _ if pa.types.is_list_view(type) or pa.types.is_large_list_view(type):
+            items = to_stored(array.values)
+            spans = zip(array.offsets.to_pylist(), array.sizes.to_pylist())
+            return _masked([items[start : start + size] for start, size in spans], array)
+        case _ if pa.types.is_run_end_encoded(type):
+            first, ends = array.find_physical_offset(), array.run_ends.to_pylist()
+            runs = to_stored(array.values.slice(first, array.find_physical_length()))
+            rows = range(array.offset, array.offset + len(array))
+            values = [runs[bisect_right(ends, row) - first] for row in rows]
+        case _ if pa.types.is_float16(type):
+            values = array.cast(pa.float32()).to_pylist()
         case name:
             values = (array.view(_count_type(type)) if name in _COUNTED else array).to_pylist()
     return values
@@ -154,6 +197,8 @@ def _masked(values: list[Any], array: pa.Array) -> list[Any]:
 
 def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     """An array of `type` that holds these stored forms."""
+    if isinstance(type, pa.BaseExtensionType):
+        return type.wrap_array(from_stored(values, type.storage_type))
     match family(type):
         case "string":
             return pa.array(values, _AS_BINARY[type]).view(type)
@@ -240,6 +285,8 @@ def _to_python(value: Any, type: pa.DataType) -> Any:
     match family(type):
         case "string":
             return value.decode()
+        case "uuid":
+            return pa.scalar(value, type).as_py()
         case "decimal":
             return conversions.decimal_from_units(value, type.scale)
         case "date":
@@ -306,6 +353,7 @@ _FROM_PYTHON: dict[str, list[tuple[Any, Callable[[Any, pa.DataType], Any]]]] = {
     "decimal": [(int | Decimal, lambda v, t: conversions.decimal_to_units(Decimal(v), t.scale))],
     "string": [(str, lambda value, _: value.encode()), (bytes, lambda value, _: value)],
     "binary": [(bytes | bytearray, lambda v, _: bytes(v)), (str, lambda v, _: v.encode())],
+    "uuid": [(object, lambda value, type: pa.scalar(value, type).value.as_py())],
     "date": [(date, _days), _COUNT],
     "time": [(time, _ticks(conversions.time_to_micros)), _COUNT],
     "timestamp": [(datetime, _ticks(conversions.datetime_to_micros)), _COUNT],

@@ -72,7 +72,7 @@ def test_every_pair_of_numbers_meets_as_in_duckdb(form):
         ("dep_dealy", 'no column "dep_dealy". Did you mean "dep_delay"?'),
         ("zzz", 'The columns are "dep_delay", '),
         ("aB", 'ambiguous: the schema has "ab" and "AB"'),
-        ("half + 1", 'the column "half" has type halffloat'),
+        ("either + 1", 'the column "either" has type sparse_union'),
         ("sqr(ab)", 'no function "sqr". Did you mean "sqrt"'),
         ("sqrt(s)", "sqrt(x: float) -> float"),
         ("s < ab", '"<" cannot mix string and int64'),
@@ -86,7 +86,7 @@ def test_every_pair_of_numbers_meets_as_in_duckdb(form):
 )
 def test_errors_name_the_cause(sql, message):
     types = dict.fromkeys(["dep_delay", "ab", "AB"], pa.int64())
-    types |= {"half": pa.float16(), "s": pa.string(), "r": pa.struct({"a": pa.int64()})}
+    types |= {"either": pa.sparse_union([]), "s": pa.string(), "r": pa.struct({"a": pa.int64()})}
     with pytest.raises(uk.BindError) as caught:
         bind(pa.schema(types), {"result": tree_of(sql)})
     assert message in str(caught.value)

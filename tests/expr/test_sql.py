@@ -127,7 +127,7 @@ REFUSED = [
     ("{a: 1, A: 2}", "given twice"),
     ("f(a := 1, 2)", "no name"),
     ("a::INTEGR", "Did you mean INTEGER"),
-    ("a::UUID", "UUID is not supported"),
+    ("a::BIGNUM", "BIGNUM is not supported"),
     ("a::DECIMAL(39, 1)", "from 1 to 38"),
     ("a::DECIMAL(3, 4)", "from 0 to 3"),
     ("count(*)", "aggregate count"),
@@ -212,6 +212,7 @@ def test_type_names_are_duckdbs(db):
     db.execute("SET TimeZone = 'UTC'").fetchall()
     for name in [*simple_types(), *names.split(";")]:
         type = parse_type(name)
+        db.execute(f"SET arrow_lossless_conversion = {isinstance(type, pa.BaseExtensionType)}")
         assert type == db.sql(f"SELECT NULL::{name}").to_arrow_table().schema[0].type, name
         assert parse_type(write_type(type)) == type
 

@@ -54,13 +54,6 @@ def test_round_trip(kind):
     assert result["copy"].to_pylist() == result["passed"].to_pylist() == kept
 
 
-def test_any_other_type_passes_through_but_is_not_computed_on():
-    table = pa.table({"x": pa.array([1, 2], pa.decimal256(50, 0)), "n": [1, 2]})
-    assert uk.compile(table.schema, where="n = 2")(table) == table.slice(1)
-    with pytest.raises(uk.BindError, match="decimal256"):
-        uk.evaluate("x IS NULL", table)
-
-
 def _text(offsets):
     buffers = [None, pa.array(offsets, pa.int32()).buffers()[1], pa.py_buffer(b"abcd")]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)

@@ -96,7 +96,7 @@ def test_a_dictionary_as_a_result():
         same(pa.array(range(129)))
 
 
-UNREAD = {
+UNCOMMON = {
     "extension": pa.array([uuid.UUID(int=1).bytes] * 2, pa.uuid()),
     "list view": pa.array([[1], [2]], pa.list_view(pa.int8())),
     "run-end encoded": pa.RunEndEncodedArray.from_arrays([2], ["a"]),
@@ -106,9 +106,8 @@ UNREAD = {
 }
 
 
-@pytest.mark.parametrize("name", UNREAD)
-def test_other_types_pass_through_and_are_never_read(name):
-    table = pa.table({"x": UNREAD[name], "n": [1, 2]})
+@pytest.mark.parametrize("name", UNCOMMON)
+def test_other_types_pass_through_and_are_asked_is_null(name):
+    table = pa.table({"x": UNCOMMON[name], "n": [1, 2]})
     assert uk.compile(table.schema, where="n = 2")(table).to_pylist() == table[1:].to_pylist()
-    with pytest.raises(uk.BindError, match='"x"'):
-        uk.evaluate("x IS NULL", table)
+    assert uk.evaluate("x IS NULL", table).to_pylist() == [False, False]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import pyarrow as pa
 
@@ -56,7 +56,7 @@ class Binder(Typer):
 
     def output(self, expr: nodes.Expr) -> bound.Node:
         """Like `bind`, but a bare column may have any type: it only passes through."""
-        if isinstance(expr, nodes.Column) and len(expr.path) == 1:
+        if _is_bare_column(expr):
             return self.column(expr.path[0])
         return self.bind(expr)
 
@@ -66,7 +66,9 @@ class Binder(Typer):
         stack: list[tuple[nodes.Expr, int | None]] = [(root, None)]
         while stack:
             expr, first = stack.pop()  # Where its arguments start in `done`, once they are bound.
-            if first is not None or not expr.args or _is_lambda(expr) or _has_lambda(expr):
+            if isinstance(expr, nodes.IsNull) and _is_bare_column(expr.args[0]):
+                done.append(self._is_null(expr, [self._named(expr.args[0].path[0])]))
+            elif first is not None or not expr.args or _is_lambda(expr) or _has_lambda(expr):
                 first = len(done) if first is None else first
                 done[first:] = [RULES[type(expr)](self, expr, done[first:])]
             else:
@@ -81,9 +83,8 @@ class Binder(Typer):
             index = self._inexact(name)
         if index not in self._columns:
             field = self._schema.field(index)
-            type = logical(field.type) if is_supported(field.type) else field.type
             self._columns[index] = self.note(
-                bound.Column(type, (), field.name, index, field.nullable)
+                bound.Column(logical(field.type), (), field.name, index, field.nullable)
             )
         return self._columns[index]
 
@@ -109,18 +110,20 @@ class Binder(Typer):
             hint = " The columns are " + ", ".join(f'"{known}"' for known in names) + "."
         raise BindError(f'no column "{name}".{hint}')
 
+    def _named(self, name: str) -> bound.Node:
+        return self._parameters.get(name.lower()) or self.column(name)
+
     def _column(self, expr: nodes.Column, _: Args) -> bound.Node:
         name, *fields = expr.path
-        parameter = self._parameters.get(name.lower())
-        if fields and not parameter and name.lower() not in self._by_lower_name:
+        if fields and not any(name.lower() in n for n in (self._parameters, self._by_lower_name)):
             dotted = ".".join(expr.path)
             if dotted.lower() in self._by_lower_name:
                 name, fields = dotted, []
-        node = parameter or self.column(name)
+        node = self._named(name)
         if not is_supported(node.type):
             raise BindError(
-                f'the column "{name}" has type {node.type}, which can pass through a plan but '
-                "cannot be used in an expression"
+                f'the column "{name}" has type {node.type}, which can pass through a plan and be '
+                "asked IS NULL, but cannot be used in any other expression"
             )
         for field in fields:
             if family(node.type) == "map":
@@ -302,6 +305,10 @@ def _as_duckdb_prints(type: pa.DataType) -> str:
     if pa.types.is_decimal128(type):
         return name.replace(" ", "")
     return {'"null"': '"NULL"', "TIMESTAMPTZ": "TIMESTAMP WITH TIME ZONE"}.get(name, name)
+
+
+def _is_bare_column(expr: nodes.Expr) -> TypeGuard[nodes.Column]:
+    return isinstance(expr, nodes.Column) and len(expr.path) == 1
 
 
 def _is_lambda(expr: nodes.Expr) -> bool:

@@ -26,6 +26,8 @@ class Layout:
     """Whether values are read and written with no branch, and are safe to read under a null."""
     is_streamed = False
     """Whether a large output can be written past the cache."""
+    hides_nulls = False
+    """Whether a row can be null though the array counts no nulls: its children then say."""
     buffer_count = 2
     """Of an output: the validity bitmap, the layout's own buffers, then those of its children."""
     row_bits = 0

@@ -15,7 +15,7 @@ __udfkit_unchecked__ = True
 BITMAP = 2048
 """Bytes for the bits of the largest block."""
 ROOM = 2 * BITMAP
-"""Bytes for a column: its validity, then its values. 64 of the widest take half of theirs."""
+"""Bytes for a column: its validity, then its values. 64 of the widest fill theirs."""
 
 
 def bit_words(bitmap: Address, at: int, rows: int, room: Address) -> Address:

@@ -19,6 +19,8 @@ __udfkit_unchecked__ = True
 class Dictionary(Layout):
     """Written as its values, which are then encoded."""
 
+    hides_nulls = True
+
     def __init__(self, type: pa.DataType, indices: Layout, entries: Layout) -> None:
         super().__init__(type, entries.stored)
         self.indices, self.entries = indices, entries
@@ -32,7 +34,7 @@ class Dictionary(Layout):
         return self._with_entries(indices, array.dictionary)
 
     def _with_entries(self, indices: Any, entries: Any) -> Any:
-        has_nulls = entries.null_count != 0 or bool(entries.dictionary)
+        has_nulls = entries.null_count != 0 or self.entries.hides_nulls
         return indices, self.entries.open(entries, 0), entries.length, has_nulls
 
     def index(self, cursor: Any, row: int) -> int:

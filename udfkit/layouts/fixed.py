@@ -80,9 +80,10 @@ class Numbers(Layout):
 class Decimals(Numbers):
     """Of up to 18 digits, only the low word is read."""
 
-    def __init__(self, type: pa.DataType) -> None:
+    def __init__(self, type: pa.DataType, words: int | None = None) -> None:
         super().__init__(type)
-        self.words = max(type.bit_width // 64, 1)
+        self.words = words or max(type.bit_width // 64, 1)
+        self.row_bits = max(self.row_bits, 64 * (words or 0))
         self.is_wide = type.precision > 18
 
     def open_values(self, array: Any, at: int) -> Any:
@@ -91,7 +92,7 @@ class Decimals(Numbers):
     def value(self, values: Any, row: int) -> Any:
         low = values[row * self.words]
         return self.as_stored(
-            wide(values[row * 2 + 1]) << 64 | unsigned(low) if self.is_wide else low
+            wide(values[row * self.words + 1]) << 64 | unsigned(low) if self.is_wide else low
         )
 
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:

@@ -28,7 +28,7 @@ def _is_laid_out_as(kind: Type, wanted: Type) -> bool:
     return without_sites(kind) == without_sites(wanted)
 
 
-class _Items:
+class Items:
     """What lists of every layout share."""
 
     items: Layout
@@ -80,13 +80,13 @@ def _with_room(element: Any, count: int) -> Any:
     return made
 
 
-def _list_of(type: pa.DataType, items: Layout) -> List:
+def list_of(type: pa.DataType, items: Layout) -> List:
     return List(items.stored if pa.types.is_map(type) else items.optional, frozenset([FIXED]))
 
 
-class Lists(_Items, Offsets):
+class Lists(Items, Offsets):
     def __init__(self, type: pa.DataType, items: Layout) -> None:
-        Offsets.__init__(self, type, _list_of(type, items), pa.types.is_large_list(type))
+        Offsets.__init__(self, type, list_of(type, items), pa.types.is_large_list(type))
         self.items, self.buffer_count = items, 2 + items.buffer_count
 
     def open_values(self, array: Any, at: int) -> Any:
@@ -127,9 +127,9 @@ class Lists(_Items, Offsets):
         return pa.Array.from_buffers(self.type, rows, buffers[:2], children=[child])
 
 
-class FixedLists(_Items, Layout):
+class FixedLists(Items, Layout):
     def __init__(self, type: pa.DataType, items: Layout) -> None:
-        Layout.__init__(self, type, _list_of(type, items))
+        Layout.__init__(self, type, list_of(type, items))
         self.items, self.length, self.buffer_count = items, type.list_size, 2 + items.buffer_count
 
     def open_values(self, array: Any, at: int) -> Any:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from udfkit.expr import bound
+from udfkit.layouts import layout_of
 from udfkit.native import run_started
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.resolved import Resolved
@@ -54,7 +55,7 @@ class Facts:
             case bound.Column():
                 # A dictionary's entries may be null whatever its field says.
                 type = self.schema.field(node.index).type
-                can_be_null = node.nullable or pa.types.is_dictionary(type) or type == pa.null()
+                can_be_null = node.nullable or layout_of(type).hides_nulls or type == pa.null()
             case bound.Call(function=function):
                 compiled = self.compiler(function)
                 can_be_null = (function.may_return_null and compiled.can_be_null) or any(

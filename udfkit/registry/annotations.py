@@ -23,7 +23,7 @@ KINDS: dict[Any, Kind] = {
 }
 _STORED_AS = {
     **dict.fromkeys(["integer", "decimal", "date", "time", "timestamp", "duration"], int),
-    **dict.fromkeys(["string", "binary"], bytes),
+    **dict.fromkeys(["string", "binary", "uuid"], bytes),
     **dict.fromkeys(["interval", "struct"], tuple),
     **{"bool": bool, "float": float, "list": list, "map": list},
 }
@@ -123,8 +123,8 @@ class Reader:
         else:
             raise TypeError(
                 f"no Arrow type stands for {getattr(cls, '__name__', cls)}. Use int, float, bool, "
-                "str, bytes, date, datetime, time, timedelta, Decimal, list[X], dict[K, V], "
-                "tuple[X, Y], a NamedTuple or a dataclass"
+                "str, bytes, date, datetime, time, timedelta, Decimal, UUID, list[X], "
+                "dict[K, V], tuple[X, Y], a NamedTuple or a dataclass"
             )
         if cls in self._open:
             raise TypeError(f"{cls.__name__} holds itself, which no Arrow type does")

@@ -39,6 +39,8 @@ def checker(type: pa.DataType) -> Converter:
             return _single if type == pa.float32() else _double
         case "binary" if pa.types.is_fixed_size_binary(type):
             return then(instance_of(bytes), of_length(type.byte_width))
+        case "uuid":
+            return checker(type.storage_type)
         case "string" | "binary":
             return instance_of(bytes)
         case "interval":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from udfkit.native.annotations import HUGEINT, SIGNED, UNSIGNED
-from udfkit.stored import PER_SECOND, family, limits
+from udfkit.stored import JSON, PER_SECOND, family, limits
 
 MAX_PRECISION = 38
 CAST = 100
@@ -38,6 +38,8 @@ _FITS: dict[tuple[bool, int], frozenset[pa.DataType]] = {}
 _TYPE_COSTS = {pa.int64(): 101, pa.int32(): 102, HUGEINT: 103, pa.float64(): 104}
 _FAMILY_COSTS = {"decimal": 105, "string": 149, "list": 160, "struct": 160, "map": 160}
 _UNIT_COSTS = {"ns": 119, "us": 120, "ms": 121, "s": 122}
+_RELABELLED = {(pa.date64(), pa.date32()), (JSON, pa.string())}
+"""Casts that change no value, and so cost less than any other."""
 _DIGITS = {8: 3, 16: 5, 32: 10, 64: 19}
 
 
@@ -55,7 +57,7 @@ def cast_cost(argument: Argument, target: pa.DataType) -> int | None:
         return _target_cost(target) - 80
     if target in argument.fits:
         return _target_cost(target) - 90
-    if argument.type == pa.date64() and target == pa.date32():
+    if (argument.type, target) in _RELABELLED:
         return CAST
     return _target_cost(target) if _widens(argument.type, target) else None
 
@@ -74,6 +76,8 @@ def _widens(source: pa.DataType, target: pa.DataType) -> bool:
             return True
         case "decimal", "decimal":
             return bool(target != HUGEINT or source.scale == 0)
+        case "string", "string":
+            return bool(source == JSON)
         case "float", "float":
             return bool(target == pa.float64())
         case "timestamp", "timestamp":
@@ -137,6 +141,8 @@ def _ordered_join(a: pa.DataType, b: pa.DataType, comparing: bool) -> pa.DataTyp
             return b
         case "float", "float":
             return pa.float64()
+        case "string", "string":
+            return pa.string()
         case "date", "date":
             return pa.date32()
         case "integer", "integer":

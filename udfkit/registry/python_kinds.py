@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 
@@ -107,7 +108,7 @@ class Bytes(Kind):
     name, python, plain = "bytes", bytes, pa.binary()
 
     def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
-        if family(argument.type) == "string":
+        if family(argument.type) in ("string", "uuid"):
             return Match(argument.type, _LAST_RESORT)
         return super().accept(argument, bindings)
 
@@ -241,6 +242,24 @@ class DecimalKind(AnyDecimal):
         return then(from_decimal, checker(type))
 
 
+class Uuid(Kind):
+    name, python, plain = "UUID", UUID, pa.uuid()
+
+    def enter(self, type: pa.DataType) -> Converter:
+        return _to_uuid
+
+    def leave(self, type: pa.DataType) -> Converter:
+        return then(instance_of(UUID), _from_uuid)
+
+
+def _to_uuid(stored: bytes) -> UUID:
+    return UUID(bytes=stored)
+
+
+def _from_uuid(value: UUID) -> bytes:
+    return value.bytes
+
+
 SCALARS: dict[Any, Kind] = {
     bool: Bool(),
     int: Int(),
@@ -252,6 +271,7 @@ SCALARS: dict[Any, Kind] = {
     time: Time(),
     timedelta: Timedelta(),
     Decimal: DecimalKind(),
+    UUID: Uuid(),
 }
 
 

@@ -31,7 +31,7 @@ def trace(executable: Executable, data: Any, row: int) -> str:
 
     def read(column: bound.Column) -> Any:
         value = values[column.index]
-        return to_stored(value)[0] if is_supported(value.type) else value[0].as_py()
+        return to_stored(value)[0] if is_supported(column.type) else value[0].as_py()
 
     with decimal.localcontext(executable.compiler.context):
         contextvars.copy_context().run(run)

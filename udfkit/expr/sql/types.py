@@ -25,7 +25,7 @@ INTERVAL_UNITS = {
     for spelling in (singular, plural)
 }
 
-_ABSENT = "BIGNUM VARINT BIT BITSTRING ENUM GEOMETRY GUID UUID UHUGEINT UINT128 TIMETZ UNION"
+_ABSENT = "BIGNUM VARINT BIT BITSTRING ENUM GEOMETRY UHUGEINT UINT128 TIMETZ UNION"
 
 
 @cache
@@ -57,6 +57,8 @@ def _names() -> dict[pa.DataType, list[str]]:
         pa.timestamp("us", "UTC"): "TIMESTAMPTZ",
         pa.timestamp("ns", "UTC"): "TIMESTAMPTZ_NS",
         pa.month_day_nano_interval(): "INTERVAL",
+        pa.uuid(): "UUID GUID",
+        pa.json_(): "JSON",
     }
     return {type: names.split() for type, names in table.items()}
 
