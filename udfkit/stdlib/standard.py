@@ -165,17 +165,6 @@ def escape_html(s: str, quote: bool = True) -> str:
     return s.replace('"', "&quot;").replace("'", "&#x27;") if quote else s
 
 
-@implements("posixpath.basename", fold=False)
-def base_name(p: str) -> str:
-    return p.rpartition("/")[2]
-
-
-@implements("posixpath.dirname", fold=False)
-def directory_name(p: str) -> str:
-    head = p[: p.rfind("/") + 1]
-    return head.rstrip("/") or head
-
-
 @implements("genericpath.commonprefix", fold=False)
 def common_prefix(m: list[Any]) -> str:
     if not m:
@@ -184,9 +173,3 @@ def common_prefix(m: list[Any]) -> str:
     if not isinstance(first, str):
         decline()
     return "".join(a for a, _ in itertools.takewhile(lambda x: x[0] == x[1], zip(first, last)))
-
-
-@implements("posixpath.splitext", fold=False)
-def split_extension(p: str) -> tuple[str, str]:
-    dot = p.rfind(".") if "." in base_name(p).lstrip(".") else len(p)
-    return p[:dot], p[dot:]
