@@ -253,7 +253,7 @@ def test_unbound_variable_and_runaway_recursion_decline():
         ("print(n)", r"print\(\) is not compiled"),
         ("g = (k for k in [n])\n    return list(g), list(g)", "more than once"),
         ("with open(n): pass", "`with` is compiled only"),
-        ("global SEEN", "`global` is not compiled"),
+        ("global SEEN; SEEN = n", "'SEEN' is assigned, and outlives the call"),
     ],
 )
 def test_refusal_names_the_construct_and_the_line(body, reason):

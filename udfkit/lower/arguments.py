@@ -7,6 +7,7 @@ import operator
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from udfkit.lower import status
 from udfkit.lower.body import Keywords
@@ -20,6 +21,8 @@ _TAKE_PATTERNS = (
     *(re.compile, re.match, re.search, re.fullmatch),
     *(re.findall, re.split, re.sub, re.subn),
 )
+TAKE_DISPLAYS: list[Any] = []
+"""The callables that only read a list or a dict, and need a type for each of its items."""
 _MAX_SPREAD = 8
 """A function that takes this many items from `*items` is thought to take any number."""
 
@@ -39,6 +42,12 @@ class Arguments(Expressions):
 
     def _Call(self, node: ast.Call) -> Value:
         callee, written = self.evaluate(node.func), self._arguments(node)
+        if isinstance(callee.type, Const) and any(known(callee) is x for x in TAKE_DISPLAYS):
+            is_plain = all(x.arg for x in node.keywords)
+            if is_plain and not any(isinstance(x, ast.Starred) for x in written):
+                args = list(map(self.display, written))
+                named = {str(x.arg): self.display(x.value) for x in node.keywords}
+                return self._call_with(node, callee, args, named)
         if not written or not isinstance(star := written[-1], ast.Starred):
             args = self._spread(written)
             return self._call_with(node, callee, args, self._keywords(node.keywords))
@@ -98,7 +107,8 @@ class Arguments(Expressions):
     def _call_with(self, node: ast.Call, callee: Value, args: list[Value], named: Named) -> Value:
         def call(target: Value, *first: Value) -> Value:
             self.site = self.key(node)
-            return self.call(target, [*first, *args[len(first) :]], named)
+            make = self.call_for_result if self.is_result(node) else self.call
+            return make(target, [*first, *args[len(first) :]], named)
 
         match node.func, callee.type:
             case ast.Attribute(template, "format"), Record(shape) if shape == METHOD:

@@ -84,6 +84,8 @@ class Body:
     """The function itself or, for a nested one, the outermost around it."""
     node: source.Definition
     is_nested: bool = True
+    outermost: source.Definition | None = None
+    """The function whose result goes straight to the engine, if this is it or lies inside it."""
 
     @staticmethod
     def of(function: FunctionType) -> Body:
@@ -96,7 +98,7 @@ class Body:
     @property
     def statements(self) -> list[ast.stmt]:
         if isinstance(self.node, ast.Lambda):
-            return [ast.copy_location(ast.Return(self.node.body), self.node)]
+            return [_return_of(self.node)]
         return self.node.body
 
     @functools.cached_property
@@ -154,6 +156,11 @@ class Body:
         return f'  File "{filename}", line {line}, in {self.name}\n    {text}'.rstrip()
 
 
+@functools.lru_cache(maxsize=8192)
+def _return_of(node: ast.Lambda) -> ast.Return:
+    return ast.copy_location(ast.Return(node.body), node)
+
+
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """The nodes of one scope. A nested scope is given, but not entered."""
     pending = list(roots)[::-1]
@@ -189,9 +196,14 @@ def bound_by(node: ast.AST) -> str | None:
 @functools.lru_cache(maxsize=8192)
 def local_names(node: source.Definition) -> tuple[str, ...]:
     parameters = (inner.arg for inner in own_nodes([node.args]) if isinstance(inner, ast.arg))
-    declared = (inner for inner in own_nodes(_inside(node)) if isinstance(inner, ast.Nonlocal))
-    foreign = {name for statement in declared for name in statement.names}
-    return (*parameters, *(name for name in assigned_names(node) if name not in foreign))
+    return (*parameters, *(x for x in assigned_names(node) if x not in declared_names(node)))
+
+
+@functools.lru_cache(maxsize=8192)
+def declared_names(node: source.Definition) -> frozenset[str]:
+    """The names that a function declares `global` or `nonlocal`."""
+    declared = (x for x in own_nodes(_inside(node)) if isinstance(x, ast.Nonlocal | ast.Global))
+    return frozenset(name for statement in declared for name in statement.names)
 
 
 @functools.lru_cache(maxsize=8192)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
 import itertools
 import operator
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping, MappingView, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import BuiltinMethodType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
@@ -17,13 +18,14 @@ from udfkit.lower import folding, operators, protocol, status
 from udfkit.lower.body import Body, Signature, signature_of
 from udfkit.lower.classes import BOXED, Representation, is_users, own_method, shape_of
 from udfkit.lower.convert import convert
-from udfkit.lower.errors import Refusal, Unreachable
+from udfkit.lower.errors import Refusal, Retry, Unreachable
 from udfkit.lower.flow import Flow
 from udfkit.lower.freeze import is_overloaded, plain_function
 from udfkit.lower.ir import Effect, typed
+from udfkit.lower.keyed import Keyed, keyed, payload_of
 from udfkit.lower.operators import METHODS, SCALARS, SYMBOLS, as_operand, is_mixed_in
 from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro
-from udfkit.lower.source import is_library
+from udfkit.lower.source import is_fixed, is_library, package_of
 from udfkit.lower.types import (
     BOOL,
     INT,
@@ -37,6 +39,7 @@ from udfkit.lower.types import (
     Union,
     Value,
     constant,
+    is_missing,
     known,
     record,
 )
@@ -69,6 +72,8 @@ class Instance:
     faults: frozenset[status.Fault]
     effect: Effect
     size: int
+    cuts: frozenset[ast.AST] = frozenset()
+    """The cuts that it, or a function that it calls, can reach."""
 
     @property
     def speculable(self) -> bool:
@@ -95,6 +100,7 @@ class Calls(Flow):
 
     body: Body
     """The function whose code is being emitted."""
+    reached_cuts: set[ast.AST]
 
     def run(self, body: Body, arguments: dict[str, Value]) -> Value:
         raise NotImplementedError
@@ -156,6 +162,8 @@ class Calls(Flow):
             if is_namespace or is_own or is_cached or not inspect.isroutine(member):
                 return self._read(kind.value, name)
         if member is _MISSING:
+            if payload_of(kind):
+                return self.invoke(protocol.item_as_attribute, value, constant(name))
             if kind == NONE:
                 raise self.fail(AttributeError)
             raise Refusal(f"a {kind} has no attribute {name!r}")
@@ -171,7 +179,8 @@ class Calls(Flow):
 
     def _member_attribute(self, member: Value, name: str) -> Value:
         """Often the row never holds this member here, and so it must not stop the compilation."""
-        if member.type.python in (bool, *SCALARS) and not hasattr(member.type.python, name):
+        is_plain = member.type.python in (bool, *SCALARS) or is_missing(member.type)
+        if is_plain and not hasattr(member.type.python, name):
             raise self.fail(AttributeError)
         return self.attribute(member, name)
 
@@ -183,6 +192,7 @@ class Calls(Flow):
         values = [convert(self, arg, kind) for arg, kind in zip(args, instance.parameters)]
         operands = ["ptr %task", *(x for v in values for x in typed(v.type.parts, v.parts))]
         routine = instance.routine
+        self.reached_cuts |= instance.cuts
         if routine.definition:
             self.callees[routine.symbol] = routine
         returned = self.emit(
@@ -263,7 +273,7 @@ class Calls(Flow):
             method = self.attribute(constant(target.__self__), target.__name__)
             return self.call(method, args, named)
         if isinstance(target, FunctionType) and not is_library(target.__globals__.get("__name__")):
-            return self._call_function(target, args, named)
+            return self._call_users(target, args, named)
         if (name := _name(target)) in OVERLOADS:
             return self._dispatch(name, args, named)
         raise Refusal(f"{name}() is not compiled")
@@ -311,11 +321,45 @@ class Calls(Flow):
         is_watched = isinstance(items.type, Record) and issubclass(items.type.python, _WATCHED)
         return self.invoke(iter, items) if is_watched else items
 
-    def _call_function(self, function: FunctionType, args: Sequence[Value], named: Named) -> Value:
+    def call_for_result(self, callee: Value, args: Sequence[Value], named: Named) -> Value:
+        """A call whose value goes straight to the engine, and so may hold keyed records."""
+        target = plain_function(known(callee)) if isinstance(callee.type, Const) else None
+        if target is dict and named and not args:
+            return keyed(dict, named, Keyed(is_own=True))
+        if type(target) is not FunctionType or is_fixed(target.__globals__.get("__name__")):
+            return self.call(callee, args, named)
+        # A change to a keyed record is seen only through the name that it is made by.
+        held = [x for v in (*args, *named.values()) for x in v.type.walk() if payload_of(x)]
+        return self._call_users(target, args, named, is_outermost=len(held) < 2 or len(args) == 1)
+
+    def _call_users(
+        self,
+        function: FunctionType,
+        args: Sequence[Value],
+        named: Named,
+        is_outermost: bool = False,
+    ) -> Value:
+        """What is refused inside another's package is laid to the call, which the user wrote."""
+        try:
+            return self._call_function(function, args, named, is_outermost)
+        except Refusal:
+            if not _is_foreign(function, self.body.function):
+                raise
+            raise Refusal(f"{_name(function)}() is not compiled") from None
+
+    def _call_function(
+        self,
+        function: FunctionType,
+        args: Sequence[Value],
+        named: Named,
+        is_outermost: bool = False,
+    ) -> Value:
         if function.__code__.co_flags & (inspect.CO_ASYNC_GENERATOR | inspect.CO_COROUTINE):
             raise Refusal(f"{function.__name__}() is async")
         signature, defaults = signature_of(function)
-        return self._enter(Body.of(function), signature.bind(args, named, defaults), {})
+        body = Body.of(function)
+        body = replace(body, outermost=body.node) if is_outermost else body
+        return self._enter(body, signature.bind(args, named, defaults), {})
 
     def _enter(self, body: Body, bound: dict[str, Value] | None, captured: Named) -> Value:
         if bound is None:
@@ -362,7 +406,16 @@ class Calls(Flow):
         def with_member(member: Value) -> Value:
             chosen = [*values[:at], member, *values[at + 1 :]]
             keywords = dict(zip(named, chosen[len(args) :]))
-            return self._call_object(target, chosen[: len(args)], keywords)
+            key = target, tuple(value.type for value in chosen)
+            if key in self.guesses.flags:
+                raise self.fail(status.DECLINED)
+            try:
+                return self._call_object(target, chosen[: len(args)], keywords)
+            except Refusal:
+                if not is_missing(member.type):
+                    raise
+                self.guesses.flags.add(key)  # Most often an error, and no fault of the code's.
+                raise Retry from None
 
         return self.split(values[at], with_member)
 
@@ -382,6 +435,13 @@ class Calls(Flow):
         if not all(isinstance(value.type, Const) for value in (*args, *named.values())):
             raise Refusal(f"an argument that must be a constant is not, in {target.__name__}()")
         return constant(_apply(target, args, named))
+
+
+def _is_foreign(function: FunctionType, caller: FunctionType) -> bool:
+    """Whether a user's function calls one of an installed package that it is not part of."""
+    package, own = (package_of(f.__globals__.get("__name__")) for f in (function, caller))
+    is_installed = "-packages" in function.__code__.co_filename
+    return is_installed and package != own and not is_fixed(package) and not is_fixed(own)
 
 
 def _apply(target: Callable[..., Any], args: Sequence[Value], named: Named) -> Any:

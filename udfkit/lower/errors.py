@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from typing import Any
 
 
@@ -13,12 +14,18 @@ class Refusal(Exception):
         self.reason = reason
         self.place: str | None = None
         """The innermost line of the user's own code."""
+        self.node: ast.AST | None = None
+        """The expression or statement there."""
         self.trail: list[str] = []
         """Every function on the way, innermost first."""
 
     def __str__(self) -> str:
         places = [self.place] if self.place else self.trail
         return "\n".join([self.reason, *places])
+
+
+class Skipped(Exception):
+    """In a survey, this statement is cut, or needs the value of one that is."""
 
 
 class Unreachable(Exception):

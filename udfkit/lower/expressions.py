@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 from udfkit import native
@@ -12,11 +13,13 @@ from udfkit.lower import choices, desugar, lists, protocol, status
 from udfkit.lower.arithmetic import int_type
 from udfkit.lower.captures import leaked_names
 from udfkit.lower.convert import materialize, restrict
-from udfkit.lower.errors import Refusal
+from udfkit.lower.cuts import SKIPPED, Cuts
+from udfkit.lower.errors import Refusal, Skipped
 from udfkit.lower.flow import Label
+from udfkit.lower.keyed import Keyed, keyed, payload_of, result_nodes
 from udfkit.lower.lattice import join_all, widen
 from udfkit.lower.scopes import Scopes
-from udfkit.lower.source import nested
+from udfkit.lower.source import is_ours, nested
 from udfkit.lower.types import (
     NEVER,
     NONE,
@@ -29,6 +32,7 @@ from udfkit.lower.types import (
     Value,
     constant,
     known,
+    members,
     pack,
     record,
     unpack,
@@ -86,6 +90,7 @@ class Expressions(Scopes):
     """The layer of the emitter that turns an expression into a typed `Value`."""
 
     assigned_classes: set[type]
+    cuts: Cuts
     site: Hashable = None
     """The key of the call being lowered, for a macro that makes a list or a loop."""
 
@@ -95,11 +100,49 @@ class Expressions(Scopes):
         raise NotImplementedError
 
     def evaluate(self, node: ast.expr) -> Value:
-        handler = getattr(self, f"_{type(node).__name__}", None)
-        if handler is None:
-            raise Refusal(f"`{ast.unparse(node)}` is not compiled")
-        value: Value = handler(node)
+        value: Value = self.visit(node)
+        if self.cuts.is_survey and SKIPPED in members(value.type):
+            raise Skipped
         return lists.adopt(self, self.key(node), value) if value.type.has_list else value
+
+    def visit(self, node: ast.expr | ast.stmt) -> Any:
+        """Lower a node by its method, unless it is cut. A refusal learns where it was."""
+        if node in self.cuts.refusals:
+            self.reached_cuts.add(node)
+            raise Skipped if self.cuts.is_survey else self.fail(status.DECLINED)
+        body = self.body
+        try:
+            if (method := getattr(self, f"_{type(node).__name__}", None)) is None:
+                text = ast.unparse(node)
+                raise Refusal(
+                    f"`{text.split()[0] if isinstance(node, ast.stmt) else text}` is not compiled"
+                )
+            return method(node)
+        except Refusal as refusal:
+            if hasattr(node, "lineno"):
+                place = body.place(node.lineno)
+                if not refusal.trail or not refusal.trail[-1].count(f"in {body.name}\n"):
+                    refusal.trail.append(place)
+                if not refusal.place and not is_ours(body.function):
+                    refusal.place, refusal.node = place, node
+            raise
+
+    def is_result(self, node: ast.expr) -> bool:
+        """Whether an expression's value goes only into the result that the engine gets."""
+        nodes = result_nodes(self.body.outermost) if self.body.outermost else {}
+        return node in nodes and (nodes[node], Keyed) not in self.guesses.flags
+
+    def display(self, node: ast.expr) -> Value:
+        """A list display as a tuple, or a dict display as a keyed record if its keys allow."""
+        match node:
+            case ast.List(items) if not any(isinstance(x, ast.Starred) for x in items):
+                return pack(self._spread(items))
+            case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
+                pairs = [
+                    (known(self.evaluate(k)), self.evaluate(v)) for k, v in zip(keys, values) if k
+                ]
+                return keyed(dict, dict(pairs), Keyed(is_own=True))
+        return self.evaluate(node)
 
     def test(self, node: ast.expr) -> Value:
         """Whether an expression is true."""
@@ -197,7 +240,10 @@ class Expressions(Scopes):
     def _Subscript(self, node: ast.Subscript) -> Value:
         is_one_item = isinstance(node.slice, ast.Constant)
         items = self._indexed(node.value) if is_one_item else self._read_only(node.value)
-        return self.invoke(operator.getitem, items, self.evaluate(node.slice))
+        if not payload_of(items.type):
+            return self.invoke(operator.getitem, items, self.evaluate(node.slice))
+        key = self._read_only(node.slice)
+        return self._for_each_text(node.slice, key, partial(self.invoke, operator.getitem, items))
 
     def _indexed(self, node: ast.expr) -> Value:
         """In `query.get(name, [None])[0]`, the query's lists need not be able to hold None."""
@@ -338,6 +384,8 @@ class Expressions(Scopes):
         return self.invoke(set, self._List(node))
 
     def _Dict(self, node: ast.Dict) -> Value:
+        if self.is_result(node) and all(isinstance(key, ast.Constant) for key in node.keys):
+            return self.display(node)
         if None in node.keys:
             made = lists.adopt(self, (self.key(node), dict), self.invoke(dict))
             for key, value in zip(node.keys, node.values):

@@ -12,7 +12,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from udfkit.jit import llvm
 from udfkit.jit.cache import digest
@@ -22,9 +22,11 @@ from udfkit.lower.body import Body, signature_of
 from udfkit.lower.calls import Instance
 from udfkit.lower.classes import is_users
 from udfkit.lower.convert import convert
+from udfkit.lower.cuts import SKIPPED, Cuts
 from udfkit.lower.errors import Refusal, Restart, Retry, Unreachable, Widen
 from udfkit.lower.flow import OVERFLOWED, PENDING, RESULT, STATUS, Guesses, Label
 from udfkit.lower.ir import Effect, typed
+from udfkit.lower.keyed import payload_of
 from udfkit.lower.lattice import forget_constants, join, widen
 from udfkit.lower.overloads import hints_of, is_static
 from udfkit.lower.scopes import Scope
@@ -57,12 +59,24 @@ class _Recursion:
     context: Hashable = None
 
 
+class Partial(NamedTuple):
+    """A function that has been lowered as far as it can be."""
+
+    instance: Instance | None
+    """None if no row can get to a result without reaching a cut."""
+    refusals: list[Refusal]
+    """All that does not compile."""
+    result: Type | None
+    """What it returns on any path, unless a cut hides that."""
+
+
 @dataclass
 class Session:
     """One compilation's view of the user's functions and of the decimal context."""
 
     assigned_classes: set[type] = field(default_factory=set)
     """The dataclasses whose fields some function assigns."""
+    cuts: Cuts = field(default_factory=Cuts)
     _instances: dict[Hashable, Instance] = field(default_factory=dict)
     _active: dict[tuple[Body, Parameters], _Recursion] = field(default_factory=dict)
     _context: Hashable = field(default_factory=lambda: _settings(decimal.getcontext()))
@@ -75,6 +89,35 @@ class Session:
                 found = self._lower(function, kinds)
                 self._keep(key, found, function, kinds)
             return found
+
+    def lower_partly(self, function: Any, *kinds: Type) -> Partial:
+        """`function`, with what does not compile cut from it."""
+        instance, refusals = self._lower_with_cuts(function, kinds)
+        whole = instance
+        if refusals:
+            cuts = Cuts(dict(self.cuts.refusals), is_survey=True)
+            whole, others = Session(cuts=cuts)._lower_with_cuts(function, kinds)
+            distinct = {(each.place, each.reason): each for each in refusals + others}
+            refusals = sorted(distinct.values(), key=lambda each: getattr(each.node, "lineno", 0))
+        is_known = whole and SKIPPED not in whole.result.walk()
+        return Partial(instance, refusals, whole.result if whole and is_known else None)
+
+    def _lower_with_cuts(
+        self, function: Any, kinds: tuple[Type, ...]
+    ) -> tuple[Instance | None, list[Refusal]]:
+        known = len(self.cuts.refusals)
+        while True:
+            try:
+                instance = self.lower(function, *kinds)
+            except Refusal as refusal:
+                if not self.cuts.add(refusal):
+                    return None, [
+                        *list(self.cuts.refusals.values())[known:],
+                        refusal.with_traceback(None),
+                    ]
+            else:
+                reached = [x for node, x in self.cuts.refusals.items() if node in instance.cuts]
+                return None if reached and instance.result is NEVER else instance, reached
 
     def _lower(self, function: FunctionType, kinds: tuple[Type, ...]) -> Instance:
         importlib.import_module("udfkit.stdlib").load()
@@ -166,6 +209,7 @@ class FunctionEmitter(Statements):
         super().__init__(guesses)
         self.session, self.scope = session, Scope(body)
         self.assigned_classes = session.assigned_classes
+        self.cuts, self.reached_cuts = session.cuts, set()
 
     def in_decimal_context(self) -> contextlib.AbstractContextManager[None]:
         return self.session.in_decimal_context()
@@ -204,6 +248,7 @@ class FunctionEmitter(Statements):
             faults,
             Effect.COSTLY if is_outlined else Effect.PURE if effect is Effect.GUARDED else effect,
             8 if is_outlined else size,
+            frozenset(self.reached_cuts),
         )
 
     def run(self, body: Body, arguments: dict[str, Value]) -> Value:
@@ -293,6 +338,8 @@ def _is_lasting(kind: Type) -> bool:
         if isinstance(inner, List) and inner.sites - {FIXED}:
             return False
         if isinstance(inner, Const) and not _is_lasting_constant(inner.value):
+            return False
+        if (payload := payload_of(inner)) and payload.table:
             return False
         if isinstance(inner, Record) and inner.shape.opaque:
             body = getattr(inner.shape.payload, "body", inner.shape.payload)

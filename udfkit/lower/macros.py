@@ -7,7 +7,7 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
-from udfkit.lower import lists, status
+from udfkit.lower import lists, protocol, status
 from udfkit.lower.arithmetic import float_operand, int_operand, int_type
 from udfkit.lower.body import Body, signature_of
 from udfkit.lower.classes import BOXED
@@ -15,10 +15,12 @@ from udfkit.lower.convert import convert, materialize
 from udfkit.lower.errors import Refusal
 from udfkit.lower.function import FunctionEmitter
 from udfkit.lower.ir import Effect, typed
+from udfkit.lower.keyed import payload_of
 from udfkit.lower.lattice import lift, widen
 from udfkit.lower.overloads import foldable, macro
 from udfkit.lower.types import (
     ADDRESS,
+    CONSTANT,
     FIXED,
     FLOAT,
     INT,
@@ -170,6 +172,8 @@ def attempt(code: FunctionEmitter, function: Value, *args: Value) -> Value:
 @macro
 def inside(code: FunctionEmitter, value: Value) -> Value:
     """The fields that represent a value, as a named tuple."""
+    if payload_of(value.type):
+        value = code.invoke(protocol.as_dict, value)
     value = materialize(code, value)
     if not isinstance(kind := value.type, Record):
         raise Refusal(f"a {kind} has no compiled form")
@@ -183,6 +187,12 @@ def assemble(code: FunctionEmitter, kind: Value, fields: Value) -> Value:
     """The record of a given type, from a tuple of its fields."""
     pairs = zip(unpack(fields) or [], known(kind).items, strict=True)
     return Value(known(kind), tuple(x for pair in pairs for x in convert(code, *pair).parts))
+
+
+@macro
+def read_only(code: FunctionEmitter, items: Value) -> Value:
+    """A list that stands for an object of the user's, so that a change to it is refused."""
+    return Value(List(items.type.children[0], frozenset([FIXED, CONSTANT])), items.parts)
 
 
 @macro

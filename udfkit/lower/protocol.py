@@ -77,3 +77,15 @@ def pandas_timestamp(ticks: int, unit: str, zone: Any) -> Any:
 
 def pandas_timedelta(ticks: int, unit: str) -> Any:
     """The `pd.Timedelta` of so many ticks. Its unit is a constant."""
+
+
+def item_as_attribute(row: Any, name: str) -> Any:
+    """`row.name`, for a keyed record whose class has no such attribute."""
+
+
+def with_item(row: Any, key: Any, item: Any) -> Any:
+    """A keyed record as it is after `row[key] = item`."""
+
+
+def as_dict(row: Any) -> Any:
+    """A keyed record as a dict that cannot be changed, for the operations that need a table."""

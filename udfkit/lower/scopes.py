@@ -9,7 +9,7 @@ from types import FunctionType, GeneratorType
 from typing import NamedTuple
 
 from udfkit.lower import lists, protocol, status
-from udfkit.lower.body import Body, Keywords, Signature, assigned_names
+from udfkit.lower.body import Body, Keywords, Signature, assigned_names, declared_names
 from udfkit.lower.calls import METHOD, Calls, Closure, Named
 from udfkit.lower.captures import names_in, shared_names
 from udfkit.lower.classes import CELL
@@ -152,6 +152,8 @@ class Scopes(Calls):
         if cell := self.cell_of(name):
             return self.store(cell, value)
         if not self.body.is_trusted:
+            if not self.is_local(name) and name in declared_names(self.body.node):
+                raise Refusal(f"{name!r} is assigned, and outlives the call")
             if (variable, _REUSED) in self.guesses.flags:
                 value = self.resumable((variable, self.scope.copy, value.type), value)
             self.variables[variable, _FRESH] = constant(self.innermost_loop)
@@ -198,7 +200,7 @@ class Scopes(Calls):
 
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Value:
         """A nested function, with the present values, or the cells, of the variables it uses."""
-        body, spec = Body(self.body.function, node), node.args
+        body, spec = Body(self.body.function, node, True, self.body.outermost), node.args
         captured = [n for n in names_in(node) if n not in body.locals and self.is_local(n)]
         is_recursive = body.name in captured and not self.cell_of(body.name)
         if is_recursive:

@@ -6,6 +6,7 @@ A loop over a generator becomes the generator's code, with the loop's body at ea
 from __future__ import annotations
 
 import ast
+import contextlib
 import importlib
 import operator
 from collections.abc import Callable, Hashable, Sequence
@@ -13,14 +14,17 @@ from functools import partial
 from types import GeneratorType
 
 from udfkit.lower import desugar, folding, lists, protocol, status
-from udfkit.lower.body import assigned_names, yields
+from udfkit.lower.body import assigned_names, own_nodes, yields
+from udfkit.lower.captures import leaked_names
 from udfkit.lower.classes import own_method
-from udfkit.lower.errors import Refusal, Retry
+from udfkit.lower.cuts import SKIPPED
+from udfkit.lower.errors import Refusal, Retry, Skipped
 from udfkit.lower.expressions import OPERATORS, Consumer
 from udfkit.lower.flow import UNBOUND, Label
 from udfkit.lower.handlers import Handlers
+from udfkit.lower.keyed import Keyed, payload_of, result_nodes, unaliased_names
 from udfkit.lower.scopes import Scope, has_iterator
-from udfkit.lower.source import is_ours, is_standard
+from udfkit.lower.source import is_library, is_ours
 from udfkit.lower.types import (
     NONE,
     Const,
@@ -35,6 +39,8 @@ _MAX_UNROLLED = 16
 """The longest constant container that a user's loop is written out for."""
 _MAX_FORCED = 128
 """Likewise, for a loop that compiles in no other way, as one over patterns does not."""
+_MAX_SHAPES = 8
+"""The most sets of keys that a variable's keyed record may have, by the branches taken."""
 
 
 class Statements(Handlers):
@@ -42,19 +48,35 @@ class Statements(Handlers):
 
     def execute(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
-            body = self.body
-            try:
-                handler = getattr(self, f"_{type(statement).__name__}", None)
-                if handler is None:
-                    raise Refusal(f"`{ast.unparse(statement).split()[0]}` is not compiled")
-                handler(statement)
-            except Refusal as refusal:
-                place = body.place(statement.lineno)
-                if not refusal.trail or not refusal.trail[-1].count(f"in {body.name}\n"):
-                    refusal.trail.append(place)
-                if not refusal.place and not is_ours(body.function):
-                    refusal.place = place
-                raise
+            if self.cuts.is_survey:
+                self._survey(statement)
+            else:
+                self.visit(statement)
+
+    def _survey(self, statement: ast.stmt) -> None:
+        """Lower a statement or, if it is skipped, as much of what is inside it as can be."""
+        before = dict(self.variables)
+        with contextlib.suppress(Skipped):
+            self.visit(statement)
+            return
+        self.block, self.variables = self.new_block(), before
+        self.variables |= dict.fromkeys(
+            map(self.variable, assigned_names(statement)), Value(SKIPPED)
+        )
+        if isinstance(statement, ast.If | ast.For | ast.While | ast.With):
+            before, end = dict(self.variables), Label()
+            for block in statement.body, getattr(statement, "orelse", []):
+                self.block, self.variables = self.new_block(), dict(before)
+                jumps = (end, end) if isinstance(statement, ast.For | ast.While) else None
+                run = (
+                    partial(self._loop_body, block, *jumps)
+                    if jumps
+                    else partial(self.execute, block)
+                )
+                self.attempt(end, run)
+            self.resume(end)
+        elif any(isinstance(node, ast.Return) for node in own_nodes([statement])):
+            raise self.leave(self.scope.returns, result=Value(SKIPPED))
 
     def assign(self, target: ast.expr, value: Value) -> None:
         match target:
@@ -175,10 +197,14 @@ class Statements(Handlers):
     def _Pass(self, node: ast.Pass) -> None:
         pass
 
-    def _Nonlocal(self, node: ast.Nonlocal) -> None:
+    def _Nonlocal(self, node: ast.Nonlocal | ast.Global) -> None:
+        """A name from outside the call can be read. It is an assignment that is refused."""
         for name in node.names:
-            if not self.cell_of(name):
+            is_shared = isinstance(node, ast.Nonlocal) and self.cell_of(name)
+            if not is_shared and (self.is_local(name) or name in leaked_names(self.body.node)):
                 raise Refusal(f"{name!r} is assigned, and outlives the call")
+
+    _Global = _Nonlocal
 
     def _Expr(self, node: ast.Expr) -> None:
         consume, key = self.scope.consume, self.key(node)
@@ -253,7 +279,7 @@ class Statements(Handlers):
     def _Import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             origin = node.module if isinstance(node, ast.ImportFrom) else alias.name
-            if not origin or not is_standard(origin) or getattr(node, "level", False):
+            if not origin or not is_library(origin) or getattr(node, "level", False):
                 raise Refusal(f"{origin} is imported inside the function")
             try:
                 if isinstance(node, ast.ImportFrom):
@@ -273,6 +299,9 @@ class Statements(Handlers):
                 return partial(self.read, name), partial(self.write, name)
             case ast.Subscript(value, index):
                 args = self.evaluate(value), self.evaluate(index)
+                if isinstance(value, ast.Name) and self._is_updated(value.id, *args):
+                    get = partial(self.invoke, operator.getitem, *args)
+                    return get, partial(self._update, value.id, *args)
                 get = partial(self.invoke, operator.getitem, *args)
                 return get, partial(self.invoke, operator.setitem, *args)
             case ast.Attribute(value, name):
@@ -281,6 +310,28 @@ class Statements(Handlers):
                 put = partial(self.invoke, setter, owner, constant(name))
                 return partial(self.attribute, owner, name), put
         raise Refusal(f"`{ast.unparse(target)}` is assigned")
+
+    def _is_updated(self, name: str, owner: Value, key: Value) -> bool:
+        """Whether `name[key] = ...` can give the variable a new keyed record."""
+        payloads = list(map(payload_of, members(owner.type)))
+        if not any(payloads) or self.body.outermost is not self.body.node:
+            return False
+        is_own = all(payload and payload.is_own for payload in payloads)
+        is_simple = (
+            isinstance(key.type, Const) and not self.open_loops and len(payloads) <= _MAX_SHAPES
+        )
+        if is_own and is_simple and name in unaliased_names(self.body.node):
+            return True
+        if (
+            name in result_nodes(self.body.node).values()
+            and (name, Keyed) not in self.guesses.flags
+        ):
+            self.guesses.flags.add((name, Keyed))  # It will be an ordinary dict.
+            raise Retry
+        return False
+
+    def _update(self, name: str, owner: Value, key: Value, item: Value) -> None:
+        self.write(name, self.split(owner, lambda x: self.invoke(protocol.with_item, x, key, item)))
 
     def _destructure(self, node: ast.Tuple | ast.List, value: Value) -> None:
         targets, key = node.elts, self.key(node)

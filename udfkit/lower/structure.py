@@ -13,12 +13,14 @@ from udfkit.lower.lattice import lift
 from udfkit.lower.overloads import foldable, special
 from udfkit.lower.types import (
     BOOL,
+    FLOAT,
     NONE,
     Const,
     Record,
     Union,
     Value,
     constant,
+    is_missing,
     known,
     pack,
     unpack,
@@ -47,9 +49,18 @@ def _is(code: Expressions, a: Value, b: Value) -> Value | None:
         return None
     if wanted.python is bool and not isinstance(a.type, Union):
         return code.invoke(operator.eq, a, b) if lift(a.type) is BOOL else constant(False)
+    if wanted.python is float and is_missing(wanted):
+        return code.split(a, lambda member: _is_nan_object(code, member, wanted))
     if lift(wanted) != wanted:
         return None  # Whether equal numbers or strings are one object is CPython's secret.
     return holds(code, a, lambda kind: kind == wanted)
+
+
+def _is_nan_object(code: Expressions, value: Value, nan: Const) -> Value:
+    """`value is np.nan`. Which object a NaN in a register is, only CPython knows."""
+    if value.type is FLOAT:
+        code.decline_when(code.invoke(operator.ne, value, value))
+    return constant(value.type == nan)
 
 
 def _is_singleton(value: Value) -> bool:

@@ -155,7 +155,7 @@ def _identity(value: Any) -> Hashable:
     kind: Any = type(value)
     if kind in (int, bool, str, bytes) or isinstance(value, Type):
         return kind, value
-    if kind in (float, decimal.Decimal):
+    if kind is decimal.Decimal or (kind is float and value == value):
         return kind, repr(value)
     if isinstance(value, tuple) and len(value) <= 64:
         return kind, tuple(map(_identity, value))
@@ -261,6 +261,14 @@ class Union(Type):
 
 def members(kind: Type) -> tuple[Type, ...]:
     return kind.members if isinstance(kind, Union) else () if kind is NEVER else (kind,)
+
+
+def is_missing(kind: Type) -> bool:
+    """Whether a type is one of the constants that stand for no value: None, NaN, NA or NaT."""
+    if not isinstance(kind, Const):
+        return False
+    is_nan = kind.python is float and kind.value != kind.value
+    return is_nan or kind.python.__name__ in ("NoneType", "NAType", "NaTType")
 
 
 def constant(value: Any) -> Value:
