@@ -12,6 +12,7 @@ from udfkit.lower.types import FIXED, NONE, TUPLE, List, Record
 from udfkit.lowlevel import cpython
 from udfkit.lowlevel.arena import free_chunks
 from udfkit.lowlevel.intrinsics import address_at
+from udfkit.lowlevel.notes import forget_notes
 from udfkit.lowlevel.state_cache import forget
 from udfkit.lowlevel.strings import Bytes, Text
 from udfkit.lowlevel.task import Task
@@ -41,6 +42,7 @@ def _type(hint):
 def _run(function, kind, boxed, reply):
     outcome, result = attempt(function, *cpython.unbox(boxed, kind))
     reply.view(ctypes.c_void_p)[0] = cpython.box((outcome, result if outcome == 0 else None))
+    forget_notes()
     free_chunks(address_at(0))
     forget()
 

@@ -8,6 +8,7 @@ from udfkit.lower.types import TUPLE, Record, Type
 from udfkit.lowlevel import arena
 from udfkit.lowlevel.cpython import call_python
 from udfkit.lowlevel.intrinsics import unlikely
+from udfkit.lowlevel.notes import forget_notes
 
 __udfkit_unchecked__ = True
 
@@ -74,6 +75,7 @@ def call(
     if function is not None:
         end = arena.point()[1]
         code, result = attempt(_result, function, layout, *args)
+        forget_notes()
         if not unlikely(code != status.OK):
             return _outcome(layout, result, False, False)
         if code != status.DECLINED and code != status.TOO_LARGE and not explains:

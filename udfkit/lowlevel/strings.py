@@ -32,6 +32,7 @@ from udfkit.lowlevel.intrinsics import (
     trailing_zeros,
     unlikely,
 )
+from udfkit.lowlevel.notes import LONG, head_start, with_room
 from udfkit.lowlevel.task import pace, spend_on, stretch
 
 __udfkit_unchecked__ = True
@@ -206,8 +207,8 @@ def count_bytes(value: bytes) -> int:
 @outlined
 def count_leads(data: Address, size: int) -> int:
     """The characters that begin in so many bytes."""
-    spend_on(size)
-    count, at = 0, 0
+    at, count = head_start(data, size, size)
+    spend_on(size - at)
     while at < size:
         count += count_ones(lead_lanes(load_lanes(data + at)) & first_lanes(size - at))
         at += PADDING
@@ -256,8 +257,11 @@ def joined(first: Any, *others: Any) -> tuple[Address, int]:
     for other in others:
         more += inside(other).size
     if not extend(start + size, more):
-        start = allocate(size + more)
-        copy(start, inside(first).data, size)
+        if unlikely(size > LONG):
+            start = with_room(start, size, more)
+        else:
+            start = allocate(size + more)
+            copy(start, inside(first).data, size)
     to = start + size
     for other in others:
         to = copy(to, inside(other).data, inside(other).size)

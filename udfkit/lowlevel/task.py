@@ -61,6 +61,9 @@ class Task(ctypes.Structure):
         ("remembered", c_void_p),
         ("random", c_int64),
         ("started", c_int64),  # What `native.run_started` gives.
+        ("noted", c_int64),  # These are for `lowlevel.notes`.
+        ("note_uses", c_int64),
+        ("notes", c_int64 * 128),
     )
 
 

@@ -25,7 +25,7 @@ from udfkit.lower import (
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import copy, least, most, unlikely
-from udfkit.lowlevel.strings import Bytes, character_size, is_narrow, like, part
+from udfkit.lowlevel.strings import Bytes, like, part
 from udfkit.stdlib.patterns.characters import parser
 from udfkit.stdlib.patterns.matcher import Mode, matcher_for
 from udfkit.stdlib.patterns.matches import (
@@ -37,6 +37,7 @@ from udfkit.stdlib.patterns.matches import (
     groups,
 )
 from udfkit.stdlib.patterns.steps import enlarged
+from udfkit.stdlib.text.utf8 import offset_of
 
 __udfkit_unchecked__ = True
 
@@ -62,15 +63,10 @@ def _constant(pattern: Any, flags: Any) -> Any:
 
 
 def _offset(subject: Any, index: int) -> int:
-    data, size, left = inside(subject).data, inside(subject).size, most(word(index), 0)
+    size = inside(subject).size
     if is_constant(index) and index in (0, _END):
         return size if index else 0
-    if is_narrow(subject):
-        return least(left, size)
-    at = 0
-    while left and at < size:
-        at, left = at + character_size(data[at]), left - 1
-    return at
+    return least(offset_of(subject, most(word(index), 0)), size)
 
 
 def _bounds(pattern: Any, subject: Any, pos: int, endpos: int) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from udfkit.lower import PADDING, Address, decline, implements, inside, outlined
 from udfkit.lowlevel.arena import commit, reserve
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import below, count_ones, lead_lanes, least, load_lanes, most
+from udfkit.lowlevel.notes import LONG, head_start
 from udfkit.lowlevel.strings import Text, character_size, count_leads, is_narrow
 from udfkit.lowlevel.task import spend_on
 
@@ -50,17 +51,21 @@ def before(data: Address, at: int) -> int:
 
 @outlined
 def _seek(data: Address, size: int, index: int) -> int:
+    if index < -LONG // 4:
+        index += count_leads(data, size)
+        if index < 0:
+            return -1
     if index < 0:
         at = size
         while index < 0 and at > 0:
             at, index = before(data, at), index + 1
-        spend_on(size - at)
         return at if index == 0 else -1
-    at = 0
+    start, passed = head_start(data, size, index)
+    at, index = start, index - passed
     while index >= PADDING and at + PADDING <= size:
         index -= count_ones(lead_lanes(load_lanes(data + at)))
         at += PADDING
-    spend_on(at)
+    spend_on(at - start)
     while at < size and data[at] >> 6 == 2:
         at += 1
     while index > 0 and at < size:
