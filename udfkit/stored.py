@@ -166,9 +166,10 @@ def to_stored(array: pa.Array | pa.ChunkedArray) -> list[Any]:
             fields = [to_stored(array.field(at)) for at in range(type.num_fields)]
             return _masked(list(zip(*fields)) if fields else [()] * len(array), array)
         case _ if pa.types.is_list_view(type) or pa.types.is_large_list_view(type):
-            items = to_stored(array.values)
-            spans = zip(array.offsets.to_pylist(), array.sizes.to_pylist())
-            return _masked([items[start : start + size] for start, size in spans], array)
+            spans = list(zip(array.offsets.to_pylist(), array.sizes.to_pylist()))
+            first = min(spans)[0]
+            items = to_stored(array.values[first : max(map(sum, spans))])
+            return _masked([items[at - first : at - first + size] for at, size in spans], array)
         case _ if pa.types.is_run_end_encoded(type):
             first, ends = array.find_physical_offset(), array.run_ends.to_pylist()
             runs = to_stored(array.values.slice(first, array.find_physical_length()))

@@ -22,8 +22,28 @@ class Outcome(NamedTuple):
     declined: bool
 
 
+class Lent(NamedTuple):
+    """A column's list that is not read yet. A call takes it to have no null, or else declines."""
+
+    layout: Any
+    column: Any
+    row: int
+
+
+def lend(layout: Any, column: Any, row: int) -> Lent:
+    return Lent(layout, column, row)
+
+
+def _as_argument(arg: Any) -> Any:
+    return arg.layout.read_present(arg.column, arg.row) if isinstance(arg, Lent) else arg
+
+
+def _as_stored(arg: Any) -> Any:
+    return arg.layout.read(arg.column, arg.row) if isinstance(arg, Lent) else arg
+
+
 def _result(function: Any, layout: Any, *args: Any) -> Any:
-    result = function(*args)
+    result = function(*tuple(_as_argument(arg) for arg in args))
     return None if result is None else layout.as_stored(result)
 
 
@@ -82,6 +102,6 @@ def call(
             return _outcome(layout, None, True, False)
         arena.free_since(end)
     arena.begin_call()
-    request = site, job().origin + row, code, args
+    request = site, job().origin + row, code, tuple(_as_stored(arg) for arg in args)
     code, reply = attempt(call_python, job().replay, request, _reply(layout))
     return _outcome(layout, reply[0], reply[1] | (code != status.OK), False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,8 +16,10 @@ from udfkit.codegen.steps import BATCH, EXIT, FALSE, ROW, TRUE, WORD, Flag, Leve
 from udfkit.expr import bound
 from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
-from udfkit.lower import BOOL, FLOAT, INT, PADDING, Int
+from udfkit.layouts.nested import Items
+from udfkit.lower import BOOL, FLOAT, INT, PADDING, Int, Refusal
 from udfkit.registry.compiled import LoweredFunctions
+from udfkit.registry.resolved import Parameter
 
 _BEFORE_THE_BLOCK = -1
 """The row that an invariant call is replayed for, so that no row's error is laid to it."""
@@ -266,8 +269,12 @@ class Decomposer(Steps):
             function = compiled.entry if compiled.instance else None
             explains = self._explains and not reach.is_caught
             number = self.call("site", primitives.slot, INT, slot=site, is_free=True)
-            operands = function, layout, explains, number, reached, ROW, *args
-            step = self.call(stem_of(node), calls.call, *operands, is_costly=is_costly)
+            operands = calls.call, function, layout, explains, number, reached, ROW
+            call = partial(self.call, stem_of(node), *operands, is_costly=is_costly)
+            try:
+                step = call(*map(self._lent, node.args, node.function.parameters, args))
+            except Refusal:  # The body needs its list to have room for None.
+                step = call(*args)
             step.is_math, step.gate = compiled.is_math, left_open.word and wanted.word
         step.is_pinned = is_costly
         parts = self._outcome(node, step)
@@ -282,6 +289,17 @@ class Decomposer(Steps):
                 )
             self._ran[node] = self.any(covered, guard), parts
         return parts if sure == FALSE else parts._replace(value=self.any(sure, parts.value))
+
+    def _lent(self, arg: bound.Node, parameter: Parameter, value: Any) -> Any:
+        """A column's list that should hold no null is handed over unread, which spares a copy."""
+        if type(arg) is not bound.Column or parameter.optional:
+            return value
+        layout = layout_of(self._schema.field(arg.index).type)
+        if not isinstance(layout, Items) or pa.types.is_map(arg.type):
+            return value
+        if not parameter.refuses_null_items and layout.type.value_field.nullable:
+            return value
+        return self.shared("list", calls.lend, layout, self._open(arg)[1], ROW, is_free=True)
 
     def _prefilter(self, node: bound.Call) -> tuple[Flag, Flag]:
         """The rows for which a call has to be made, and those where it is true without one."""

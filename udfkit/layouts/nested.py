@@ -9,12 +9,26 @@ import pyarrow as pa
 
 from udfkit.layouts.base import Layout
 from udfkit.layouts.binary import Offsets
+from udfkit.layouts.bitmaps import append_bits, first_bits
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, give_up
-from udfkit.lower import as_type, assemble, attempt, halt, list_at, status, table, type_of
+from udfkit.layouts.fixed import Numbers
+from udfkit.lower import (
+    as_type,
+    assemble,
+    attempt,
+    blank,
+    decline,
+    halt,
+    list_at,
+    status,
+    table,
+    type_of,
+)
 from udfkit.lower.lattice import without_sites
 from udfkit.lower.overloads import compile_time
 from udfkit.lower.types import FIXED, TUPLE, List, Record, Type
 from udfkit.lowlevel.arena import begin_call
+from udfkit.lowlevel.intrinsics import least, unlikely
 from udfkit.lowlevel.lists import Header, header, make_room, new_header, slots
 from udfkit.lowlevel.task import is_stopped
 
@@ -28,14 +42,39 @@ def _is_laid_out_as(kind: Type, wanted: Type) -> bool:
     return without_sites(kind) == without_sites(wanted)
 
 
+@compile_time
+def _is_read_in_place(items: Layout) -> bool:
+    """Whether Arrow's buffer holds these items just as a compiled list does."""
+    return type(items) is Numbers and items.row_bits == 64 and not items.is_uint64
+
+
 class Items:
     """What lists of every layout share."""
 
     items: Layout
     stored: Any
 
-    def read_items(self, cursor: Any, start: int, count: int) -> Any:
-        element = self.stored.element
+    def locate(self, values: Any, row: int) -> Any:
+        """The cursor of the items, and the start and the count of a row's."""
+        raise NotImplementedError
+
+    def value(self, values: Any, row: int) -> Any:
+        return self._copied(self.stored.element, *self.locate(values, row))
+
+    def read_present(self, block: Any, row: int) -> Any:
+        """A row's list, as one that cannot hold a null. It declines if the row's does."""
+        cursor, start, count = self.locate(block[2], row)
+        if not _is_read_in_place(self.items) or unlikely(bool(cursor[0])):
+            for at in range(count):
+                if not self.items.is_valid(cursor, start + at):
+                    decline()
+        if not _is_read_in_place(self.items):
+            return self._copied(self.items.stored, cursor, start, count)
+        view = list_at(new_header(), self.items.stored)
+        header(view).items, header(view).length = cursor[2] + start, count
+        return view
+
+    def _copied(self, element: Any, cursor: Any, start: int, count: int) -> Any:
         begin_call()
         failure, made = attempt(_with_room, element, count)
         if failure:
@@ -68,10 +107,24 @@ class Items:
     def write_items(self, buffers: Any, start: int, value: Any) -> None:
         if is_stopped():  # An earlier row may be half written.
             halt(status.STOPPED)
-        at = 0
-        while at < len(value):
-            self.items.write_or_null(buffers, start + at, slots(value)[at])
-            at += 1
+        at, count, items = 0, len(value), slots(value)
+        if not self.items.is_streamed:
+            while at < count:
+                self.items.write_or_null(buffers, start + at, items[at])
+                at += 1
+            return
+        # Numbers are so quick to write that their validity must go a word at a time.
+        target = self.items.target(buffers, "")
+        while at < count:
+            first, end, valid = at, least(at + 64, count), 0
+            while at < end:
+                item = items[at]
+                held = blank(self.items.stored) if item is None else item
+                self.items.write(target, start + at, held, True)
+                valid |= (item is not None) << at - first
+                at += 1
+            append_bits(buffers.data, start + first, valid, first_bits(end - first))
+            buffers.has_nulls |= valid ^ first_bits(end - first)
 
 
 def _with_room(element: Any, count: int) -> Any:
@@ -93,13 +146,13 @@ class Lists(Items, Offsets):
         child = array.children[0]
         return self.open_offsets(array, at)[0], child.length, self.items.open(child, 0)
 
-    def value(self, values: Any, row: int) -> Any:
+    def locate(self, values: Any, row: int) -> Any:
         offsets, limit, cursor = values
         start, end = offsets[row], offsets[row + 1]
         if not 0 <= start <= end <= limit:
             give_up(MALFORMED)
             end = start
-        return self.read_items(cursor, start, end - start)
+        return cursor, start, end - start
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Offsets.reserve(self, buffers, rows)
@@ -135,8 +188,8 @@ class FixedLists(Items, Layout):
     def open_values(self, array: Any, at: int) -> Any:
         return self.items.open(array.children[0], at * self.length)
 
-    def value(self, values: Any, row: int) -> Any:
-        return self.read_items(values, row * self.length, self.length)
+    def locate(self, values: Any, row: int) -> Any:
+        return values, row * self.length, self.length
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Layout.reserve(self, buffers, rows)

@@ -54,13 +54,13 @@ class ListViews(Items, Layout):
         sizes = array.buffers[2].view(self.offset, "input") + at
         return offsets, sizes, array.children[0].length, self.items.open(array.children[0], 0)
 
-    def value(self, values: Any, row: int) -> Any:
+    def locate(self, values: Any, row: int) -> Any:
         offsets, sizes, limit, cursor = values
         start, size = offsets[row], sizes[row]
         if not (0 <= start <= limit and 0 <= size <= limit - start):
             give_up(MALFORMED)
             size = 0
-        return self.read_items(cursor, start, size)
+        return cursor, start, size
 
 
 class Unread(Layout):

@@ -11,6 +11,7 @@ from udfkit.lower import (
     Address,
     admit,
     blank,
+    compile_time,
     empty_list,
     header_of,
     implements,
@@ -18,11 +19,14 @@ from udfkit.lower import (
     protocol,
     type_of,
 )
+from udfkit.lower.lattice import widen, without_sites
+from udfkit.lower.types import NONE, Type, members
 from udfkit.lowlevel.arena import allocate, extend
 from udfkit.lowlevel.integers import LENGTH, assume, word
 from udfkit.lowlevel.intrinsics import below, least, most, move, unlikely
 from udfkit.lowlevel.ranges import slice_bounds
 from udfkit.lowlevel.task import spend
+from udfkit.native.lists import not_none, without_nulls
 
 __udfkit_unchecked__ = True
 
@@ -157,13 +161,39 @@ def put(items: list[Any], index: int, item: Any) -> None:
 
 @implements(operator.getitem)
 def get_slice(items: list[Any], bounds: slice) -> list[Any]:
-    start, step, count = slice_bounds(bounds, len(items))
+    return _part(items, *slice_bounds(bounds, len(items)))
+
+
+@implements(without_nulls, fold=False)
+def present_items(items: list[Any]) -> list[Any]:
+    if _may_be_none(type_of(items).element):
+        return [not_none(item) for item in items]
+    return _part(items, 0, 1, len(items))
+
+
+def _part(items: Any, start: int, step: int, count: int) -> Any:
+    """A new list of some items. Those that are another's never change, so it can share them."""
     part = empty_list(type_of(items).element)
     admit(part, blank(type_of(items).element))
-    make_room(part, count)
-    at = 0
-    while at < count:
-        slots(part)[at] = slots(items)[start + at * step]
-        at += 1
+    is_alike = _are_alike(type_of(items).element, type_of(part).element)
+    if is_alike and step == 1 and header(items).capacity == 0:
+        header(part).items = slots(items) + start
+    else:
+        make_room(part, count)
+        at = 0
+        while at < count:
+            slots(part)[at] = slots(items)[start + at * step]
+            at += 1
     header(part).length = count
     return part
+
+
+@compile_time
+def _may_be_none(kind: Type) -> bool:
+    return NONE in members(kind)
+
+
+@compile_time
+def _are_alike(kind: Type, wider: Type) -> bool:
+    """Whether the bytes of a value of one type mean the same in the other."""
+    return kind.parts == wider.parts and without_sites(widen(kind)) == without_sites(wider)

@@ -3,7 +3,7 @@
 import dataclasses
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow as pa
 from udfkit.native import Ticks, Unscaled, Variable
 from udfkit.native.annotations import Marker
 from udfkit.registry.kinds import Anything, Exact, Generic, Kind, Nullable, TicksKind, UnscaledKind
-from udfkit.registry.python_kinds import SCALARS, List, Map, Record, StoredMap
+from udfkit.registry.python_kinds import SCALARS, Items, List, Map, Record, StoredMap
 from udfkit.stored import family, is_supported, logical
 
 KINDS: dict[Any, Kind] = {
@@ -76,6 +76,8 @@ class Reader:
             return self._kind(type(args[0]), markers)
         if origin is list and args:
             return List(self._kind(args[0], markers))
+        if origin in (Sequence, Iterable, Iterator, Generator) and args:
+            return Items(origin, self._kind(args[0], markers))
         if origin is dict and args:
             return Map(*(self._kind(arg, markers) for arg in args))
         if origin is tuple and args and ... not in args:

@@ -130,12 +130,6 @@ def or_none(convert: Converter) -> Converter:
     return optional
 
 
-def not_none(value: Any) -> Any:
-    if value is None:
-        raise ValueError("a list or struct holds a null, which its annotation does not allow")
-    return value
-
-
 def each_item(convert: Converter) -> Converter:
     if convert is None:
         return None

@@ -52,7 +52,9 @@ def _specialize(choice: Choice, constants: _Constants) -> Resolved:
     return Resolved(
         name=definition.name,
         parameters=tuple(
-            Parameter(slot.name, type, slot.optional, slot.shapes_code)
+            Parameter(
+                slot.name, type, slot.optional, slot.shapes_code, slot.kind.refuses_null_items
+            )
             for at, (slot, type) in arguments
             if at not in baked
         ),

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from udfkit.native import Ticks, Unscaled, Variable
 from udfkit.native.annotations import HUGEINT
-from udfkit.registry.checks import checker, not_none, or_none, then
+from udfkit.native.lists import not_none
+from udfkit.registry.checks import checker, or_none, then
 from udfkit.registry.closures import Converter
 from udfkit.registry.coercion import Argument, as_decimal, cast_cost, common_type
 from udfkit.stored import PER_SECOND, family, logical
@@ -41,6 +42,8 @@ class Kind:
     """The class of the values that the body sees."""
     is_stored = False
     """Whether the annotation asks for stored forms, which a built-in gets as they are."""
+    refuses_null_items = False
+    """Whether it is a list that no null can be in."""
     plain: pa.DataType = None
     """The type of a result, and the one that arguments of other families are cast to."""
 

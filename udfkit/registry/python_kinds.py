@@ -1,6 +1,6 @@
 """The kinds of Python's own types. Every closure here is compilable Python."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -18,6 +18,7 @@ from udfkit.native.conversions import (
     decimal_to_units,
     time_to_micros,
 )
+from udfkit.native.lists import without_nulls
 from udfkit.registry.checks import (
     checker,
     each_field,
@@ -29,7 +30,7 @@ from udfkit.registry.checks import (
 )
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.coercion import Argument
-from udfkit.registry.kinds import AnyDecimal, Bindings, Kind, Match, by_cast
+from udfkit.registry.kinds import AnyDecimal, Bindings, Kind, Match, Nullable, by_cast
 from udfkit.stored import (
     EPOCH_ORDINAL,
     MILLIS_A_DAY,
@@ -283,6 +284,10 @@ class List(Kind):
     def __init__(self, item: Kind) -> None:
         self.name, self._item, self.is_stored = f"list[{item.name}]", item, item.is_stored
 
+    @property
+    def refuses_null_items(self) -> bool:  # type: ignore[override]
+        return not isinstance(self._item, Nullable)
+
     def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
         if family(argument.type) not in ("list", "null"):
             return None
@@ -302,12 +307,29 @@ class List(Kind):
 
     def enter(self, type: pa.DataType) -> Converter:
         # A body may change its list, which other calls read too, and a replay reads again.
+        if self.refuses_null_items and self._item.enter(type.value_type) is None:
+            return without_nulls
         copy = None if self.is_stored else list
         return each_item(self._item.enter_nested(type.value_type)) or copy
 
     def leave(self, type: pa.DataType) -> Converter:
         items = each_item(self._item.leave(type.value_type))
         return then(instance_of(list), items, list_size(type))
+
+
+class Items(List):
+    """`Sequence[X]`, `Iterable[X]` or `Iterator[X]`: a list, which a result need not be yet."""
+
+    def __init__(self, origin: type, item: Kind) -> None:
+        super().__init__(item)
+        self.name, self.python = f"{origin.__name__}[{item.name}]", origin
+        self.is_stored = False
+
+    def enter(self, type: pa.DataType) -> Converter:
+        return then(super().enter(type), None if self.python in (Sequence, Iterable) else iter)
+
+    def leave(self, type: pa.DataType) -> Converter:
+        return then(each_item(self._item.leave(type.value_type)) or list, list_size(type))
 
 
 def _item_of(argument: Argument) -> Argument:

@@ -17,6 +17,8 @@ class Parameter:
     """Whether the function sees a null, as None. If not, a null makes the result null."""
     shapes_code: bool = False
     """Whether a literal here is compiled in, as a divisor is, instead of read from a slot."""
+    refuses_null_items: bool = False
+    """Whether it is a list in which a null fails the call."""
 
 
 @dataclass(frozen=True)
