@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from udfkit.jit import cache, llvm
+from udfkit.jit import cache, llvm, symbols
 from udfkit.jit.routine import Routine, gather
 
 MAX_IDLE_UNITS = 512
@@ -39,7 +39,7 @@ class Unit:
         self._imports = {routine.symbol: load_routine(routine) for routine in imports}
         code = cache.fetch(lambda: llvm.object_code(build()), symbol, llvm.identity())
         addresses = {name: unit.address for name, unit in self._imports.items()}
-        library = linker.link(code, symbol, addresses)
+        library = linker.link(code, symbol, addresses | symbols.used_by(code))
         self.address: int = library[symbol]
         # Not at exit, when a daemon thread may still be running the code.
         weakref.finalize(self, _dropped.append, library).atexit = False

@@ -276,6 +276,9 @@ class Calls(Flow):
             return self._call_users(target, args, named)
         if (name := _name(target)) in OVERLOADS:
             return self._dispatch(name, args, named)
+        for handler in SPECIAL.get(type(target).__call__, ()):  # A ufunc, or the like.
+            if found := handler(self, constant(target), *args, **named):
+                return found
         raise Refusal(f"{name}() is not compiled")
 
     def _own_operator(self, target: Any, args: Sequence[Value], named: Named) -> Value | None:
@@ -384,6 +387,8 @@ class Calls(Flow):
                 break
         if is_split:
             return self._split_call(target, args, named)
+        if found := self._with_builtins(target, args, named):
+            return found
         if any(value.type == NONE for value in values):
             is_certain = target in _NONE_IS_A_TYPE_ERROR and not named
             raise self.fail(TypeError if is_certain else status.DECLINED)
@@ -398,6 +403,19 @@ class Calls(Flow):
                 {name: as_operand(None, x) for name, x in named.items()},
             )
         raise Refusal(f"{_describe(target, [str(value.type) for value in values])} is not compiled")
+
+    def _with_builtins(self, target: Any, args: Sequence[Value], named: Named) -> Value | None:
+        """Call an overload that fits once the fewest arguments are seen as built-in numbers."""
+
+        def forms(value: Value) -> list[Value]:
+            operands = protocol.as_builtin, value, constant(target)
+            return [value, self.invoke(*operands)] if self.has_overload(*operands) else [value]
+
+        for chosen in itertools.product(*map(forms, [*args, *named.values()])):
+            given = chosen[: len(args)], dict(zip(named, chosen[len(args) :]))
+            if any(overload.verdict(*given) for overload in OVERLOADS.get(target, ())):
+                return self._dispatch(target, *given)
+        return None
 
     def _split_call(self, target: Any, args: Sequence[Value], named: Named) -> Value:
         values = [*args, *named.values()]

@@ -47,17 +47,21 @@ def foldable(*targets: Hashable) -> None:
     FOLDABLE.update(targets)
 
 
-def special(*targets: Hashable, fold: bool = True, keywords: bool = False) -> Callable[[F], F]:
+def special(
+    *targets: Hashable, fold: bool = True, keywords: bool = False, first: bool = False
+) -> Callable[[F], F]:
     """Emit calls of `targets` with `handler(lowering, *values)`, unless it returns None.
 
-    Only with `keywords` does the handler see calls that have keyword arguments.
+    Only with `keywords` does the handler see calls that have keyword arguments. With `first`, it is
+    tried before the handlers that there are already.
     """
 
     def register(handler: F) -> F:
         if keywords:
             _marker("takes_keywords")(handler)
         for target in targets:
-            SPECIAL.setdefault(target, []).append(handler)
+            handlers = SPECIAL.setdefault(target, [])
+            handlers.insert(0 if first else len(handlers), handler)
             if fold:
                 FOLDABLE.add(target)
         return handler

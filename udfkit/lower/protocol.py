@@ -67,6 +67,10 @@ def signed_power(base: Any, exponent: Any) -> Any:
     """`base ** exponent`, where the exponent is likely to be negative."""
 
 
+def as_builtin(value: Any, target: Any) -> Any:
+    """The int or the float that `target` takes a library's number for, or else the number."""
+
+
 def columns(rows: Any) -> Any:
     """`zip(*rows)` as a tuple, to be unpacked."""
 

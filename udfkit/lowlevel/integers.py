@@ -99,6 +99,7 @@ def fits_word(value: int) -> bool:
 
 def word(value: int) -> int:
     """Narrow an index or a count to 64 bits, and decline one that does not fit."""
+    value = operator.index(value)
     if not fits_word(value):
         decline()
     return wrap(value, 64)

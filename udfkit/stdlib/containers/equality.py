@@ -93,15 +93,16 @@ def _compare_dataclasses(compare: Any, code: Any, a: Value, b: Value) -> Value |
     return found
 
 
-def _may_be_nan(value: Any) -> bool:
-    return isinstance(value, float) and value != value
+def is_nan(value: Any) -> bool:
+    is_floating = isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
+    return is_floating and bool(value != value)
 
 
 def same(a: Any, b: Any) -> bool:
     """Equality as a container sees it, to which an object equals itself, even a NaN."""
     if is_constant(a) and not is_constant(b):
         return same(b, a)
-    if _may_be_nan(b) and _may_be_nan(a):
+    if is_nan(b) and is_nan(a):
         decline()
     if has_own_comparisons(a) and has_own_comparisons(b) and not a == a:  # noqa: SIM201
         decline()

@@ -82,7 +82,7 @@ def _hash_member(key: Any) -> int:
     if isinstance(key, int):
         return _mix(0, wrap(key, 64))
     if isinstance(key, float):
-        return _mix(0, _float_word(key))
+        return _mix(0, _float_word(float(key)))
     if isinstance(key, str | bytes):
         return _hash_view(key)
     if not _is_plain_tuple(type(key)):

@@ -10,7 +10,7 @@ from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import least, move
 from udfkit.lowlevel.lists import own, slots
 from udfkit.lowlevel.task import spend
-from udfkit.stdlib.containers.equality import by_member, compared, has_own_comparisons
+from udfkit.stdlib.containers.equality import by_member, compared, has_own_comparisons, is_nan
 from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
 from udfkit.stdlib.cursors import holds_a_list
 
@@ -23,7 +23,7 @@ _MAX_VERIFIED = 64
 def _check_member(key: Any) -> None:
     if isinstance(key, set | frozenset):
         refuse("sets are put in order")
-    elif isinstance(key, float) and key != key:
+    elif is_nan(key):
         decline()
     elif isinstance(key, tuple | list):
         for item in key:
@@ -39,7 +39,7 @@ def check_ordered(key: Any) -> None:
 
 def _before(a: Any, b: Any, is_keyed: bool) -> bool:
     try:
-        return a[0] < b[0] if is_keyed else a < b
+        return bool(a[0] < b[0] if is_keyed else a < b)
     except Exception:
         return decline()
 
@@ -84,8 +84,8 @@ def _verify(items: Any, is_keyed: bool) -> None:
         is_above = False
         for later in range(at + 1, len(items)):
             high = items[later]
-            is_above = is_above or bool(_before(items[later - 1], high, is_keyed))
-            if _before(high, low, is_keyed) or bool(_before(low, high, is_keyed)) != is_above:
+            is_above = is_above or _before(items[later - 1], high, is_keyed)
+            if _before(high, low, is_keyed) or _before(low, high, is_keyed) != is_above:
                 decline()
 
 

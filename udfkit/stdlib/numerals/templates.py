@@ -7,6 +7,7 @@ import operator
 import re
 import string
 from collections.abc import Callable, Iterator
+from numbers import Integral
 from typing import Any
 
 from udfkit.lower import Refusal, decline, protocol
@@ -90,17 +91,17 @@ def _as_text(value: Any, spec: Spec, convert: Any) -> str:
 
 
 def _character(value: Any) -> str:
-    if isinstance(value, int):
-        if not 0 <= value <= 0x10FFFF:
+    if isinstance(value, Integral):
+        if not 0 <= int(value) <= 0x10FFFF:
             raise OverflowError
-        return chr(value)
+        return chr(int(value))
     if not isinstance(value, str) or len(value) != 1:
         raise TypeError
     return value
 
 
 def _as_integer(value: Any, spec: Spec, at_least: int) -> str:
-    is_needed_exactly = spec.kind != ord("d") and not isinstance(value, int)
+    is_needed_exactly = spec.kind != ord("d") and not isinstance(value, Integral)
     if value is None or isinstance(value, str | bytes) or is_needed_exactly:
         raise TypeError
     if at_least > 1:

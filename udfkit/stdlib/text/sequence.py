@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 from udfkit.limits import VALUE_SIZE
@@ -186,9 +187,9 @@ def make_bytes(source: Any = b"", /) -> bytes:
         return Bytes(data, word(source))
     out = buffer.new()
     for byte in source:
-        if not isinstance(byte, int):
+        if not isinstance(byte, Integral):
             raise TypeError
-        if not 0 <= byte < 256:
+        if not 0 <= int(byte) < 256:
             raise ValueError
-        out = buffer.put_byte(out, byte)
+        out = buffer.put_byte(out, int(byte))
     return buffer.finish(out, b"", False)

@@ -1,0 +1,14 @@
+"""NumPy's scalars, ufuncs and one-dimensional arrays, with NumPy's own results to the last bit.
+
+values      the compiled forms, and casts
+scalars     what Python's built-ins make of a scalar
+kernels     the ufuncs that are a few instructions
+loops       all other ufuncs, by a call of their own machine code
+ufuncs      promotion, and the operators
+"""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
