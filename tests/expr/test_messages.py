@@ -9,7 +9,8 @@ import udfkit as uk
 
 COLUMNS = {"n": [1], "s": ["one"], "items": [[1]], "r": [{"a": 1}]}
 MISTAKES = [
-    ("sum(n)", "the aggregate or window function sum(...) is not supported"),
+    ("sum(n)", "sum(...) needs a group of rows"),
+    ("list(n ORDER BY n)", "list(n ORDER BY n) needs a group of rows"),
     ("MAX(n, 2)", 'Did you mean "greatest"?'),
     ("coalese(n, 1)", 'Did you mean "coalesce"?'),
     ("list_tranform(items, lambda x: x)", 'Did you mean "list_transform"'),

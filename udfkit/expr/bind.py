@@ -11,6 +11,7 @@ from udfkit.errors import BindError
 from udfkit.expr import bound, forms, nodes
 from udfkit.expr.bind_calls import COMPARISONS, Typer
 from udfkit.expr.lambdas import TAKERS
+from udfkit.expr.render import render
 from udfkit.expr.sql import AGGREGATES
 from udfkit.expr.sql.types import write_flat_type, write_type
 from udfkit.registry import DEFAULT, Function, Registry
@@ -66,6 +67,8 @@ class Binder(Typer):
         stack: list[tuple[nodes.Expr, int | None]] = [(root, None)]
         while stack:
             expr, first = stack.pop()  # Where its arguments start in `done`, once they are bound.
+            if type(expr) not in RULES:
+                raise _misplaced(render(expr))
             if isinstance(expr, nodes.IsNull) and _is_bare_column(expr.args[0]):
                 done.append(self._is_null(expr, [self._named(expr.args[0].path[0])]))
             elif first is not None or not expr.args or _is_lambda(expr) or _has_lambda(expr):
@@ -163,10 +166,9 @@ class Binder(Typer):
         name = expr.name.lower()
         if name in AGGREGATES:
             across = {"max": "greatest", "min": "least"}.get(name)
-            raise BindError(
-                f"the aggregate or window function {name}(...) is not supported: udfkit takes one "
-                "expression over one row." + (f' Did you mean "{across}"?' if across else "")
-            )
+            raise _misplaced(f"{name}(...)", f' Did you mean "{across}"?' if across else "")
+        if name == "unnest":
+            raise BindError("unnest(...) can only be in a plan's output, outside any aggregate")
         known = (*self._registry.functions(), *forms.SPECIAL_FORMS, *FORMS, *TAKERS)
         raise BindError(f'no function "{expr.name}".{did_you_mean(name, known)}')
 
@@ -283,6 +285,13 @@ class Binder(Typer):
     def _lambda(self, _: nodes.Lambda, __: Args) -> bound.Node:
         """A lambda's body is not bound beforehand: only its caller knows the parameters' types."""
         raise BindError("a lambda can only be an argument of a function that takes one")
+
+
+def _misplaced(what: str, hint: str = "") -> BindError:
+    return BindError(
+        f"{what} needs a group of rows. An aggregate goes in a plan's output, with group_by= or "
+        f"OVER (...), and not in a condition, a key or another aggregate.{hint}"
+    )
 
 
 def _split_in(expr: nodes.In) -> tuple[Sequence[nodes.Expr], list[Any]]:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
+from datetime import timedelta
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from types import FunctionType
 from typing import Any, NoReturn
 
@@ -139,6 +142,44 @@ class Expression:
     def field(self, name: str) -> Expression:
         """A field of this struct."""
         return Expression(forms.field(self.tree, _name(name)))
+
+    def asc(self, nulls_first: bool = False) -> Expression:
+        """This as a key to order by, least first."""
+        return Expression(nodes.SortKey((self.tree,), False, bool(nulls_first)))
+
+    def desc(self, nulls_first: bool = False) -> Expression:
+        """This as a key to order by, greatest first."""
+        return Expression(nodes.SortKey((self.tree,), True, bool(nulls_first)))
+
+    def order_by(self, *keys: Expression | str) -> Expression:
+        """This aggregate, over its group's rows in the order of `keys`. A `str` names a column."""
+        return Expression(forms.aggregate(self.tree, order=_sort_keys(keys)))
+
+    def distinct(self) -> Expression:
+        """This aggregate, over only the first of the rows that have equal arguments."""
+        return Expression(forms.aggregate(self.tree, distinct=True))
+
+    def filter(self, condition: Any) -> Expression:
+        """This aggregate, over only the rows where `condition` is true."""
+        return Expression(forms.aggregate(self.tree, _operand(condition)))
+
+    def over(
+        self,
+        partition_by: Any = (),
+        order_by: Any = (),
+        *,
+        rows: tuple[int | None, int | None] | None = None,
+        range: tuple[Any, Any] | None = None,
+    ) -> Expression:
+        """This, over each row's window. The keys are expressions or columns' names, one or a list.
+
+        A frame is its first and its last distance from the row: negative before it, and None for
+        no bound. `rows` counts rows, and `range` measures in the one key of `order_by`.
+        """
+        if rows is not None and range is not None:
+            raise BindError("a window takes rows= or range=, not both")
+        frame = _frame("ROWS", rows) if rows is not None else _frame("RANGE", range)
+        return Expression(forms.over(self.tree, _keys(partition_by), _sort_keys(order_by), *frame))
 
     def equals(self, other: Expression | str) -> bool:
         """Whether `other`, which may be SQL, is the same expression. `==` builds a comparison."""
@@ -287,6 +328,34 @@ def _lambda(function: FunctionType) -> Expr:
         taken.add(name.lower())
         names.append(name)
     return nodes.Lambda((_operand(function(*map(col, names))),), tuple(names))
+
+
+def _keys(given: Any) -> list[Expr]:
+    keys = given if isinstance(given, list | tuple) else [given]
+    return [_operand(col(key) if isinstance(key, str) else key) for key in keys]
+
+
+def _sort_keys(given: Any) -> list[nodes.SortKey]:
+    return [k if isinstance(k, nodes.SortKey) else nodes.SortKey((k,)) for k in _keys(given)]
+
+
+def _frame(unit: str, ends: Any) -> tuple[Any, ...]:
+    if ends is None:
+        return ()
+    if not isinstance(ends, list | tuple) or len(ends) != 2:
+        raise BindError(f"{unit.lower()}= is a pair such as (-2, 0), not {ends!r}")
+    return unit, _edge(ends[0], forms.FIRST_ROW), _edge(ends[1], forms.LAST_ROW)
+
+
+def _edge(distance: Any, unbounded: nodes.Edge) -> nodes.Edge:
+    if distance is None:
+        return unbounded
+    if not isinstance(distance, Real | Decimal | timedelta):
+        raise BindError(f"a frame's distance is a number, a timedelta or None, not {distance!r}")
+    if not distance:
+        return forms.CURRENT_ROW
+    size = abs(distance)
+    return nodes.Edge((_operand(size),), 1 if size == distance else -1)
 
 
 def _name(name: object) -> str:

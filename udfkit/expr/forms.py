@@ -5,9 +5,26 @@ from decimal import Decimal
 
 from udfkit import limits
 from udfkit.errors import BindError
-from udfkit.expr.nodes import Call, Case, Coalesce, Column, Expr, IsNull, Lambda, Literal, Or, Try
+from udfkit.expr.nodes import (
+    Aggregate,
+    And,
+    Call,
+    Case,
+    Coalesce,
+    Column,
+    Edge,
+    Expr,
+    IsNull,
+    Lambda,
+    Literal,
+    Or,
+    Over,
+    SortKey,
+    Try,
+)
 
-NULL = Literal(None)
+NULL, TRUE = Literal(None), Literal(True)
+FIRST_ROW, CURRENT_ROW, LAST_ROW = Edge((), -1), Edge((), 0), Edge((), 1)
 
 
 def operator(symbol: str, *args: Expr) -> Call:
@@ -84,6 +101,36 @@ def quantified(symbol: str, value: Expr, items: Expr, every: bool) -> Expr:
         (IsNull((items,)), Literal(False), builtin("list_reduce", tests, either, Literal(False)))
     )
     return invert(found) if every else found
+
+
+def aggregate(
+    call: Expr, condition: Expr = TRUE, order: Sequence[Expr] = (), distinct: bool = False
+) -> Expr:
+    """`call(DISTINCT ... ORDER BY order) FILTER (WHERE condition)`, beside the clauses it has."""
+    if isinstance(call, Aggregate):
+        distinct, (call, earlier, *keys) = distinct or call.distinct, call.args
+        tests = [test for test in (earlier, condition) if test != TRUE] or [TRUE]
+        condition, order = And(tuple(tests)) if tests[1:] else tests[0], [*keys, *order]
+    if condition == TRUE and not order and not distinct:
+        return call
+    if not isinstance(call, Call) or not call.name.isidentifier():
+        raise BindError("only the call of an aggregate takes DISTINCT, ORDER BY or FILTER")
+    return Aggregate((call, condition, *order), distinct)
+
+
+def over(
+    value: Expr,
+    partition: Sequence[Expr],
+    order: Sequence[SortKey],
+    unit: str = "",
+    start: Edge = FIRST_ROW,
+    end: Edge = CURRENT_ROW,
+) -> Over:
+    if start == LAST_ROW or end == FIRST_ROW or start.side > end.side:
+        raise BindError("a frame cannot start after its end")
+    if unit == "RANGE" and (start.args or end.args) and len(order) != 1:
+        raise BindError("a RANGE frame with a distance needs exactly one key in ORDER BY")
+    return Over((value, start, end, *partition, *order), unit)
 
 
 # Written as calls, but they choose which arguments are reached: the node, and its arity.

@@ -32,6 +32,7 @@ any user's function of that name:
     x IN list               contains(list, x)
     [f FOR v IN l IF c]     list_transform(list_filter(l, lambda v: c), lambda v: f)
     current_date            current_date(); current_timestamp is now()
+    count(*)                count(), which a user's function may take
     system.main.f(x)        f(x), for any built-in
 
 `IF(c, a, b)` is a `Case`, `IFNULL` is a `Coalesce`, and `NULLIF` is an ordinary call.
@@ -39,8 +40,8 @@ any user's function of that name:
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -191,6 +192,45 @@ class Lambda(Expr):
     parameters: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class SortKey(Expr):
+    """Its one argument, as a key of ORDER BY."""
+
+    descending: bool = False
+    nulls_first: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Aggregate(Expr):
+    """A call with clauses. `args` is the call, the condition of FILTER, then each `SortKey`."""
+
+    distinct: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Edge(Expr):
+    """One end of a frame. Its one argument is the distance, and it has none if it is unbounded."""
+
+    side: int
+    """-1 for PRECEDING, 0 for CURRENT ROW, 1 for FOLLOWING."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Over(Expr):
+    """`args` is the value, the frame's two edges, the partition's keys, then each `SortKey`."""
+
+    unit: str = ""
+    """ROWS or RANGE, or nothing if the frame is the default."""
+
+    @property
+    def partition(self) -> list[Expr]:
+        return [arg for arg in self.args[3:] if not isinstance(arg, SortKey)]
+
+    @property
+    def order(self) -> list[SortKey]:
+        return [arg for arg in self.args[3:] if isinstance(arg, SortKey)]
+
+
 def walk(root: Expr) -> Iterator[Expr]:
     """Each node object once, after its arguments."""
     seen: set[int] = set()
@@ -206,6 +246,32 @@ def walk(root: Expr) -> Iterator[Expr]:
                 continue
             stack.append((node, True))
             stack.extend((arg, False) for arg in reversed(node.args))
+
+
+def substitute(root: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
+    """Replace each outermost node for which `rule` gives another.
+
+    It is not asked about a node that reads the parameter of a lambda around it.
+    """
+    done: list[Expr] = []
+    stack: list[tuple[Expr, frozenset[str] | None]] = [(root, frozenset())]
+    while stack:
+        node, parameters = stack.pop()  # None once its arguments are done.
+        if parameters is None:
+            done[-len(node.args) :] = [replace(node, args=tuple(done[-len(node.args) :]))]
+        elif (found := None if _reads(node, parameters) else rule(node)) or not node.args:
+            done.append(found or node)
+        else:
+            if isinstance(node, Lambda):
+                parameters |= {name.lower() for name in node.parameters}
+            stack.append((node, None))
+            stack.extend((arg, parameters) for arg in reversed(node.args))
+    return done[0]
+
+
+def _reads(root: Expr, names: frozenset[str]) -> bool:
+    columns = (node for node in walk(root) if isinstance(node, Column))
+    return bool(names) and any(column.path[0].lower() in names for column in columns)
 
 
 def _from_stamped_rows(format: int, rows: list[Any]) -> Expr:

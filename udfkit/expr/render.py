@@ -64,7 +64,34 @@ def _layout(node: Expr) -> _Layout:
         case nodes.Lambda():
             parameters = ", ".join(map(write_name, node.parameters))
             return Level.OR, [f"lambda {parameters}: ", (args[0], Level.OR)]
+        case nodes.SortKey():
+            words = " DESC" * node.descending + " NULLS FIRST" * node.nulls_first
+            return _ATOM, [(args[0], Level.OR), words]
+        case nodes.Aggregate(args=(Call() as call, condition, *order)):
+            clauses = [" ORDER BY ", *_joined(order)] if order else []
+            pieces = _call(call, "DISTINCT " * node.distinct, clauses)[1]
+            where: list[_Piece] = [" FILTER (WHERE ", (condition, Level.OR), ")"]
+            return _ATOM, pieces if condition == forms.TRUE else pieces + where
+        case nodes.Edge():
+            side = ("CURRENT ROW", " FOLLOWING", " PRECEDING")[node.side]
+            return _ATOM, [(args[0], Level.CONCAT) if args else "UNBOUNDED" * abs(node.side), side]
+        case nodes.Over():
+            return _over(node)
     return _ATOM, [f"{type(node).__name__.upper()}(", *_joined(args), ")"]
+
+
+def _over(node: nodes.Over) -> _Layout:
+    value = node.args[0]
+    is_call = isinstance(value, Call) and value.name.isidentifier() and not value.builtin
+    is_bare = is_call or isinstance(value, nodes.Aggregate)
+    clauses = {
+        " PARTITION BY ": _joined(node.partition),
+        " ORDER BY ": _joined(node.order),
+        f" {node.unit} BETWEEN ": _joined(node.args[1:3] if node.unit else (), " AND "),
+    }
+    window = [piece for word, pieces in clauses.items() if pieces for piece in (word, *pieces)]
+    opening = str(window.pop(0)).lstrip() if window else ""
+    return _ATOM, [(value, Level.OR if is_bare else _ATOM + 1), " OVER (", opening, *window, ")"]
 
 
 def _test(node: Expr, no: str) -> _Layout | None:
@@ -126,13 +153,14 @@ def _syntax(node: Call) -> _Layout | None:
     return None
 
 
-def _call(node: Call) -> _Layout:
+def _call(node: Call, before: str = "", after: Sequence[_Piece] = ()) -> _Layout:
     special = node.name.upper() in NOT_FUNCTIONS | {"TRY_CAST", "INTERVAL"}
     name = quote(node.name, '"') if special else write_name(node.name)
     labels = [""] * (len(node.args) - len(node.names)) + [
         f"{write_name(n)} := " for n in node.names
     ]
-    return _ATOM, ["system.main." * node.builtin, name, "(", *_labelled(node.args, labels), ")"]
+    arguments = _labelled(node.args, labels) or ["*" * (node.name == "count" and not after)]
+    return _ATOM, ["system.main." * node.builtin, name, "(", before, *arguments, *after, ")"]
 
 
 def _literal(node: Literal) -> _Layout:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from udfkit.errors import BindError
 from udfkit.expr import forms, literals, nodes
 from udfkit.expr.nodes import Cast, Column, Expr, Lambda, Literal
+from udfkit.expr.sql import windows
 from udfkit.expr.sql.operators import PREFIXES, Level, Rule, sequence
 from udfkit.expr.sql.tokens import BYTES, NUMBER, RESERVED, STRING, Tokens
 from udfkit.expr.sql.types import INTERVAL_UNITS, read_type, simple_types
@@ -66,10 +68,7 @@ def operand(tokens: Tokens) -> Rule[Expr]:
     if tokens.peek(5) == "(" and tokens.accept("SYSTEM", ".", "MAIN", "."):
         name = tokens.name()
         tokens.take()
-        node = yield from call(tokens, name, [])
-        if isinstance(node, nodes.Call):
-            return nodes.Call(node.args, node.name, node.names, builtin=True)
-        return node
+        return (yield from call(tokens, name, [], builtin=True))
     return _word(tokens)
 
 
@@ -133,13 +132,14 @@ def _interval(tokens: Tokens) -> Rule[Expr]:
     return forms.builtin(name, amount)
 
 
-def call(tokens: Tokens, name: str, args: list[Expr]) -> Rule[Expr]:
+def call(tokens: Tokens, name: str, args: list[Expr], builtin: bool = False) -> Rule[Expr]:
     """The rest of a call, after its "(" and any `args` that are known."""
     start = tokens.position - 2
     names: list[str] = []
-    while tokens.key != ")":
-        if tokens.key in ("*", "DISTINCT"):
-            tokens.refuse(f"the aggregate {name}({tokens.key})", start)
+    distinct = tokens.accept("DISTINCT")
+    if name.lower() == "count" and (tokens.key, tokens.peek()) == ("*", ")") and not distinct:
+        tokens.take()
+    while tokens.key not in (")", "ORDER"):
         if tokens.peek() in (":=", "=>"):
             names.append(tokens.name())
             tokens.take()
@@ -148,13 +148,18 @@ def call(tokens: Tokens, name: str, args: list[Expr]) -> Rule[Expr]:
         args.append((yield from _argument(tokens)))
         if not tokens.accept(","):
             break
-    if tokens.key == "ORDER":
-        tokens.refuse(f"the aggregate {name}(... ORDER BY ...)", start)
+    order = yield from windows.order_by(tokens)
+    if tokens.key == "IGNORE":
+        tokens.fail("IGNORE NULLS is not supported: use FILTER (WHERE ... IS NOT NULL)")
     tokens.expect(")")
-    if tokens.key in ("FILTER", "WITHIN", "OVER"):
-        kind = "window function" if tokens.key == "OVER" else "aggregate"
-        tokens.refuse(f"the {kind} {name}(...) {tokens.key}", start)
-    return _checked(tokens, start, partial(forms.call, name, args, names))
+    if tokens.key == "WITHIN":
+        tokens.fail("WITHIN GROUP is not supported: put ORDER BY inside the call")
+    node = _checked(tokens, start, partial(forms.call, name, args, names))
+    if builtin and isinstance(node, nodes.Call):
+        node = replace(node, builtin=True)
+    condition = yield from windows.condition(tokens)
+    node = _checked(tokens, start, partial(forms.aggregate, node, condition, order, distinct))
+    return (yield from windows.over(tokens, node))
 
 
 def _checked(tokens: Tokens, start: int, build: Callable[[], Expr]) -> Expr:
@@ -200,7 +205,7 @@ def _parentheses(tokens: Tokens) -> Rule[Expr]:
     if tokens.accept(","):
         return forms.builtin("row", first, *(yield from sequence(tokens, ")")))
     tokens.expect(")")
-    return first
+    return (yield from windows.over(tokens, first))
 
 
 def _list(tokens: Tokens) -> Rule[Expr]:

@@ -48,7 +48,6 @@ _UNSUPPORTED = {
     **dict.fromkeys(["->", "->>"], "a JSON operator"),
     **dict.fromkeys(["?", "$"], "a parameter"),
     "FROM": "a FROM clause",
-    "OVER": "a window function",
     "COLLATE": "COLLATE",
     ";": "more than one statement",
 }
@@ -115,7 +114,7 @@ class Tokens:
         self.fail(f"expected {wanted}, found {found}")
 
     def refuse(self, what: str, position: int | None = None) -> NoReturn:
-        self.fail(f"{what} is not supported: udfkit takes one expression over one row", position)
+        self.fail(f"{what} is not supported: udfkit takes one expression", position)
 
     def fail(self, problem: str, position: int | None = None) -> NoReturn:
         self._fail_at(self._starts[self.position if position is None else position], problem)
