@@ -11,3 +11,10 @@ def test_show_and_clear(udfkit, tmp_path, monkeypatch):
     assert udfkit("cache").out == f"{folder}\n1 file, 0.2 MB\n"
     assert udfkit("cache", "clear").out == f"Removed 1 file, 0.2 MB from {folder}\n"
     assert not cache.entries()
+
+
+def test_a_folder_that_others_can_write_is_said_to_be_unused(udfkit, tmp_path, monkeypatch):
+    monkeypatch.setenv("UDFKIT_CACHE_DIR", str(tmp_path))
+    assert udfkit("cache").err == ""
+    tmp_path.chmod(0o775)
+    assert "is not used" in udfkit("cache").err

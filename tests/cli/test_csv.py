@@ -29,7 +29,7 @@ SAME = {
     "tabs": SEMICOLONS.replace(";", "\t"),
     "bars": SEMICOLONS.replace(";", "|"),
     "sep line": "\ufeffsep=;\n" + SEMICOLONS,
-    "blank rows": "\n\n" + CLEAN.replace("Bob", "\n,,\nBob") + ",,\n\n",
+    "empty lines": "\n\n" + CLEAN.replace("Bob", "\n\nBob") + "\n\n",
     "line of spaces": CLEAN.replace("Bob", "   \nBob"),
     "title": "Prices\n" + CLEAN,
     "padded title": "Prices,,\n,,\n" + CLEAN,
@@ -102,14 +102,6 @@ REFUSED = [
         {"a": [1234], "b": ["x"]},
     ),
     ('a,b\n"1,234",x\n', "ambiguous", "--decimal .", {"a": [1234], "b": ["x"]}),
-    ("a\nПривет\n".encode("cp1251"), "line 2", "--encoding cp1251", {"a": ["Привет"]}),
-    ("a\n東京\n".encode("cp932"), "line 2", "--encoding cp932", {"a": ["東京"]}),
-    (
-        "a\nWałęsa Michał Białas\n".encode("cp1250"),
-        "line 2",
-        "--encoding cp1250",
-        {"a": ["Wałęsa Michał Białas"]},
-    ),
     ("a;b,c\nd;e,f\n", "both ',' and ';'", "--delimiter ;", {"a": ["d"], "b,c": ["e,f"]}),
     (
         "x,1\ny,2\n",
@@ -121,6 +113,19 @@ REFUSED = [
     ("a,b\nx,1\nTotal,1\n", "row of totals", "--skip-footer 1", {"a": ["x"], "b": [1]}),
     ("a,b\nx,1\ny\n", "line 3: 1 field, not 2", "--pad-rows", {"a": ["x", "y"], "b": [1, None]}),
     ("Staff\na,b\nx,y\n", "either could be", "--skip-lines 1", {"a": ["x"], "b": ["y"]}),
+    (
+        "a,\nx,\n\ny,z\n",
+        "either could be",
+        "--skip-lines 0",
+        {"a": ["x", "y"], "column1": [None, "z"]},
+    ),
+    (
+        "n,\n1,\nNA,z\n2,\n",
+        "either could be",
+        "--skip-lines 0",
+        {"n": [1, None, 2], "column1": [None, "z", None]},
+    ),
+    ("a,b\nx,1\nTotal,1\n,\n", "row of totals", "--skip-footer 1", {"a": ["x"], "b": [1]}),
     ("a\nLee, A\nRay, B\n", "one column", "--delimiter ;", {"a": ["Lee, A", "Ray, B"]}),
 ]
 
@@ -128,13 +133,26 @@ BROKEN = [
     ("", "is empty"),
     ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quoted field"),
     ("a,b\n1,x\n2,y\n3,y,z\n", "line 4: 3 fields, not 2"),
-    ("a\nZoë\n".encode() + "Zoë\n".encode("cp1252"), "line 3: the text is not utf-8"),
+    (b"a\nZo\xeb\n\x81\n", "line 3: the text is not windows-1252"),
     (b"PK\x03\x04....", "Excel workbook"),
     ('[{"a": 1}]', "JSON"),
 ]
 
 NOTED = [
     ("a\tb\n1.125\tx\n", "is read as a fraction"),
+    ("a\tb\n192.168.100.200\tx\n", "row 1: '192.168.100.200' is read as 192168100200"),
+    ("a\n1.5\n12345678901234567.89\n", "row 2: '12345678901234567.89' is read as 1.23"),
+    ("a\n0.5\nNA\n9007199254740993\n", "row 3: '9007199254740993' is read as"),
+    ("a\n1e+999\n", "is read as inf"),
+    ("a\n1e-999\n", "is read as 0"),
+    ("a\n2E10\n", "'2E10' is read as"),
+    ("a\n+49\n", "'+49' is read as 49"),
+    ("a\n1\nNone\n", "'None' is read as null"),
+    ("a\n1.2.2024\n", "is read as 2024-02-01"),
+    ("a\n2024-01-02 03:00+01:00\n", "is read as 2024-01-02 02:00:00Z"),
+    ("a,b\n1,x\n,\n", "1 blank row"),
+    ("a\nПривет\n".encode("cp1251"), "as Windows-1252, which gives 'Ïðèâåò'. --encoding"),
+    (CLEAN.encode("utf-16-le"), "is read as utf-16-le"),
     ("Prices\n" + CLEAN, "--skip-lines"),
     (CLEAN.encode("cp1252"), "Windows-1252"),
     ("a\n1\n2\n#DIV/0!\n", "row 3: '#DIV/0!' makes column 'a' text"),
@@ -224,8 +242,51 @@ def test_a_cell_larger_than_a_block(read):
     assert read(save(f"a,b\n1,{'x' * 10**6}\n"))[0]["b"].to_pylist() == ["x" * 10**6]
 
 
-def test_blank_rows_can_be_kept(read):
-    assert read(save("a\n1\n\n2\n"), "--keep-blank-rows")[0]["a"].to_pylist() == [1, None, 2]
+@pytest.mark.parametrize("footer", [[], ["--skip-footer", "1"]], ids=["by Arrow", "by Python"])
+@pytest.mark.parametrize(
+    ("content", "flags", "expected"),
+    [
+        ("a\n1\n\n2\n", [], [1, None, 2]),
+        ("a\n1\n\n2\n", ["--skip-blank-rows"], [1, 2]),
+        ("a,b\n1,x\n,\n\n2,y\n", [], [1, None, 2]),
+        ("a,b\n1,x\n,\n\n2,y\n", ["--keep-blank-rows"], [1, None, None, 2]),
+        ("a,b\n1,x\n,\n\n2,y\n", ["--skip-blank-rows"], [1, 2]),
+    ],
+)
+def test_blank_rows(read, content, flags, expected, footer):
+    table, _ = read(save(content + ("The end\n" if footer else "")), *flags, *footer)
+    assert table["a"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("content", ["a\n\n1\n\n", "a,b\n,\n1,x\n,\n"])
+def test_its_own_csv_reads_back_with_its_rows_of_nulls(udfkit, content):
+    assert udfkit("run", save(content)).out == content
+
+
+@pytest.mark.parametrize("odd", ["bob,NA,check", "bob,unknown,check", "\nbob,unknown,check"])
+def test_a_remark_in_an_unnamed_column_is_no_header(read, odd):
+    table, _ = read(save(f"name,age,\nann,31,\n{odd}\ncy,40,\n"))
+    assert table["name"].to_pylist() == ["ann", "bob", "cy"]
+
+
+def test_values_that_keep_their_meaning_need_no_note(read):
+    content = "a;b;c;d\n19.90;2,5;2024-01-02T03:04:05.50Z;TRUE\n0.30000000000000004;;;\n1e-07;;;\n"
+    assert read(save(content))[1] == ""
+    flags = ["--decimal", ",", "--date-order", "dmy", "--null", "NA", "--type", "c=integer"]
+    assert read(save("a;b;c\n1.234;01/02/2024;+49\nNA;;\n"), *flags)[1] == ""
+
+
+@pytest.mark.parametrize("word", ["€5", "£5", "Peña Øre", "Größe ½", "µg", "it’s", "Åsa"])
+@pytest.mark.parametrize("above", [0, 40_000])
+def test_a_lone_word_in_windows_1252(read, word, above):
+    table, said = read(save(("a,b\n" + "x,y\n" * above + f"x,{word}\n").encode("cp1252")))
+    assert table["b"][above].as_py() == word and "--encoding" in said
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Привет", "cp1251"), ("東京", "cp932")])
+def test_a_named_encoding(read, word, encoding):
+    table, said = read(save(f"a\n{word}\n".encode(encoding)), "--encoding", encoding)
+    assert (table.to_pydict(), said) == ({"a": [word]}, "")
 
 
 @pytest.mark.parametrize(

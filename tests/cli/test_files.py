@@ -16,7 +16,6 @@ import pytest
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.inputs import Inputs
 from udfkit.cli.outputs import open_output
-from udfkit.cli.text import as_text
 
 COMMAND = [sys.executable, "-m", "udfkit", "run"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
@@ -60,15 +59,6 @@ def test_csv_into_a_pipe(udfkit):
     )
 
 
-def test_an_interval_keeps_every_digit():
-    spans = pa.array([(1, 2, 10**18 + 1), (0, 0, 10**10), (0, 0, 0)], pa.month_day_nano_interval())
-    assert as_text(spans).to_pylist() == [
-        "1 months 2 days 1000000000.000000001 seconds",
-        "0 months 0 days 10 seconds",
-        "0 months 0 days 0 seconds",
-    ]
-
-
 @pytest.mark.parametrize("name", ["t.tsv", "t.csv.gz", "t.csv.zst"])
 def test_text_round_trip(udfkit, read, name):
     udfkit("run", parquet("in.parquet", a=[1, 2], b=["x\ty", "z,"]), "-o", name)
@@ -90,9 +80,49 @@ def test_folders_and_globs(udfkit):
         Path("in [1]", clutter).touch()
     for pattern in "in [1]", "**/part.parquet", "in*/year=*":
         assert udfkit("run", pattern).out == "a,year\n2,2\n10,10\n"
-    for _ in range(2):
-        udfkit("run", "in [1]", "-o", "in [1]/all.csv")
+    udfkit("run", "in [1]", "-o", "in [1]/all.csv")
     assert Path("in [1]/all.csv").read_text() == "a,year\n2,2\n10,10\n"
+
+
+@pytest.mark.parametrize("pattern", ["d", "d/*.csv"])
+def test_an_output_never_replaces_a_file_of_a_folder(udfkit, pattern):
+    Path("d").mkdir()
+    Path("d/jan.csv").write_text("a\n1\n")
+    Path("d/feb.csv").write_text("a\n2\n")
+    status, _, err = udfkit("run", pattern, "-o", "d/../d/jan.csv")
+    assert status == 1 and "would be overwritten" in err
+    assert Path("d/jan.csv").read_text() == "a\n1\n"
+    assert udfkit("run", "d/jan.csv", "d/feb.csv", "-o", "d/jan.csv").status == 0
+    assert Path("d/jan.csv").read_text() == "a\n1\n2\n"
+
+
+def test_a_stream_in_the_older_framing(read):
+    options = pa.ipc.IpcWriteOptions(use_legacy_format=True)
+    with pa.ipc.new_stream("old", TABLE.schema, options=options) as writer:
+        writer.write_table(TABLE)
+    assert read("old")[0].equals(TABLE)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "t.arrows"])
+def test_columns_that_share_a_name(udfkit, name):
+    pq.write_table(pa.table([[1, 2], ["x", "y"], [3, 4]], names=["n", "n", "k"]), "in.parquet")
+    assert udfkit("run", "in.parquet", "-o", name) == (0, "", "")
+    assert udfkit("run", name).out == "n,n,k\n1,x,3\n2,y,4\n"
+    assert udfkit("run", name, "-w", "k = 4").out == "n,n,k\n2,y,4\n"
+    assert udfkit("run", name, "-s", "n_1").out == "n_1\nx\ny\n"
+    assert udfkit("run", name, "--format", "jsonl").out.startswith('{"n": 1, "n_1": "x", "k": 3}')
+
+
+def test_text_that_a_spreadsheet_would_run(udfkit):
+    cells = ["=1+1", " @x", "+49", "-a,b", "-5", "-", "a=b", None]
+    parquet("in.parquet", **{"=n": [-1e-9] * 8, "text": pa.array(cells).dictionary_encode()})
+    _, out, err = udfkit("run", "in.parquet", "-s", "text")
+    assert out.startswith("text\n=1+1\n")
+    assert err.count("--for-spreadsheet") == 1 and "'=1+1'" in err
+    kept = ["'=1+1", "' @x", "'+49", '"\'-a,b"', "-5", "-", "a=b", ""]
+    expected = "'=n,text\n" + "".join(f"-1e-9,{cell}\n" for cell in kept)
+    assert udfkit("run", "in.parquet", "--for-spreadsheet") == (0, expected, "")
+    assert udfkit("run", "in.parquet", "-o", "t.parquet") == (0, "", "")
 
 
 def test_schemas_that_differ(read):
@@ -119,11 +149,12 @@ def test_only_wanted_columns_are_read(udfkit, tmp_path, name, wanted):
     ("argv", "cause"),
     [
         ("nothing.csv", "nothing.csv matches no file"),
-        ("empty", "holds no Parquet, Arrow or CSV file"),
+        ("empty", "holds no Parquet, Arrow, CSV or JSON Lines file"),
         ("cut.parquet", "cannot read cut.parquet"),
         ("text.parquet", "text.parquet is damaged"),
         ("1.parquet 2.parquet", "'a' is int64 in 1.parquet, but string in 2.parquet"),
         ("1.parquet -o out.xlsx", "--format"),
+        ("1.parquet -o out.jsonl --for-spreadsheet", "is for CSV and TSV"),
         ("1.parquet -o no/out.csv", "there is no folder no"),
         ("1.parquet -o empty", "is a folder"),
         ("1.parquet --udfs none.py", "no such file"),

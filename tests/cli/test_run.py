@@ -41,6 +41,14 @@ def files(udfkit):
             ["-s", "*", "n + 1 AS n", "-w", "n > 1", "--type", "day=text"],
             "n,word,day\n5,c,01/02/2024\n",
         ),
+        (["-s", "* EXCLUDE (DAY, n)"], "word\na\nb\nc\n"),
+        (["-s", "* exclude day", "-w", "n > 1"], "n,word\n4,c\n"),
+        (["-s", "word", "--limit", "2"], "word\na\nb\n"),
+        (["-s", "word", "--limit", "0"], "word\n"),
+        (["-s", "word", "-w", "n <> 1", "--limit", "1"], "word\nb\n"),
+        # The second row would fail.
+        (["--udfs", "mine.py", "-s", "cli_share(n) AS s", "--limit", "1"], "s\n100\n"),
+        (["--udfs", "mine.py", "-s", "n", "-w", "cli_share(n) > 0", "--limit", "1"], "n\n1\n"),
         (["--udfs", "mine.py", "-s", "cli_share(n) AS s", "-w", "n > 0"], "s\n100\n25\n"),
     ],
 )
@@ -52,6 +60,11 @@ def test_queries(udfkit, argv, expected):
     ("argv", "cause"),
     [
         (["-s", "wrod"], 'Did you mean "word"'),
+        (["-s", "* EXCLUDE (wrod)"], 'no column "wrod" to exclude. Did you mean "word"'),
+        (["-s", "* EXCLUDE (n, word, day)"], "leaves no column"),
+        (["-s", "* EXCLUDE (n"], 'expected ")"'),
+        (["-s", "n.*"], '"n" is int64'),
+        (["-s", "n", "-w", "cli_share(n) > 0", "--limit", "2"], "row 2"),
         (["-s", "n +"], "n +"),
         (["-s", "n", "n"], "two outputs are named 'n'"),
         (["-s", "cli_share(n)"], "t.csv, row 2 (line 4): cli_share(n=0) failed: ZeroDivisionError"),
@@ -68,6 +81,22 @@ def test_a_name_with_a_dot_needs_no_quotes(udfkit, name):
     Path("dotted.csv").write_text("sepal.length\n5\n")
     udfkit("run", "dotted.csv", "-o", "dotted.parquet")
     assert udfkit("run", name, "-s", "sepal.length + 1 AS n").out == "n\n6\n"
+
+
+def test_a_struct_s_fields(udfkit):
+    rows = [{"id": 1, "user": {"id": 7, "at": {"x.y": 2}}}, {"id": 2, "user": None}]
+    pq.write_table(pa.Table.from_pylist(rows), "t.parquet")
+    assert udfkit("run", "t.parquet", "-s", "id", "USER.at.*").out == "id,x.y\n1,2\n2,\n"
+    assert udfkit("run", "t.parquet", "-s", "user.* EXCLUDE (at)").out == "id\n7\n\n"
+    assert "two outputs are named 'id'" in udfkit("run", "t.parquet", "-s", "*", "user.*").err
+    assert "two outputs are named 'id'" in udfkit("run", "t.parquet", "-s", "id", "user.*").err
+
+
+def test_a_limit_spans_files_and_reads_no_more(udfkit):
+    pq.write_table(pa.table({"n": [0.5, 1.5]}), "1.parquet")
+    pq.write_table(pa.table({"n": [2**60 + 1]}), "2.parquet")  # No float holds it.
+    out = udfkit("run", "1.parquet", "1.parquet", "2.parquet", "--limit", "3").out
+    assert out == "n\n0.5\n1.5\n0.5\n"
 
 
 def test_a_failing_row_counts_from_the_start_of_its_file(udfkit):

@@ -116,9 +116,29 @@ def test_a_folder_that_cannot_be_made_is_a_miss(folder):
 
 def test_the_least_recently_used_entries_go_first(folder, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 3_500)
-    for age, key in enumerate("abc"):
+    a, b, c, d = map(cache.digest, "abcd")
+    for age, key in enumerate([a, b, c]):
         cache.store(key, bytes(1000))
         os.utime(folder / f"{key}.entry", (age, age))
-    cache.load("a")
-    cache.store("d", bytes(1000))
-    assert sorted(path.stem for path, _ in cache.entries()) == ["a", "c", "d"]
+    cache.load(a)
+    cache.store(d, bytes(1000))
+    assert {path.stem for path, _ in cache.entries()} == {a, c, d}
+
+
+def test_only_its_own_files_are_removed(folder, monkeypatch):
+    key = cache.digest("a")
+    theirs = {"udfkit_udfs.py", "diary.entry", "film.mp4.partial", f"{key}.entry.bak"}
+    folder.mkdir(0o700)
+
+    def fill():
+        for name in *theirs, f"{key}.entry", f"udfkit_{key}.py", f"{key}.entry.1.2.partial":
+            (folder / name).write_text("text")
+            os.utime(folder / name, (0, 0))
+
+    fill()
+    cache.clear()
+    assert set(os.listdir(folder)) == theirs
+    fill()
+    monkeypatch.setattr(cache, "MAX_BYTES", 0)
+    cache.store(key, b"code")
+    assert set(os.listdir(folder)) == theirs

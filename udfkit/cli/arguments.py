@@ -10,7 +10,7 @@ from udfkit.version import VERSION
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="udfkit",
-        description="Run Python functions and SQL expressions over Parquet, Arrow and CSV files.",
+        description="Run Python functions and SQL over Parquet, Arrow, CSV and JSON Lines.",
     )
     parser.add_argument("--version", action="version", version=f"udfkit {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -27,9 +27,15 @@ def build_parser() -> ArgumentParser:
     run.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     run.add_argument(
         "--format",
-        choices=["parquet", "arrow", "arrows", "csv", "tsv", "table"],
+        choices=["parquet", "arrow", "arrows", "csv", "tsv", "jsonl", "table"],
         help="of the output (default: by its name; a table on a terminal, CSV into a pipe)",
     )
+    run.add_argument(
+        "--for-spreadsheet",
+        action="store_true",
+        help="in CSV output, put ' before text that a spreadsheet would run as a formula",
+    )
+    run.add_argument("--limit", type=_whole, metavar="N", help="stop after N rows of output")
     run.add_argument("--threads", type=_positive, metavar="N", help="default: all cores")
 
     explain = command("explain", "query", "Show the plan that `run` would use.")
@@ -73,7 +79,7 @@ def _add_query(parser: ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="'EXPR AS name'",
-        help="an output column, or * for all the input's (repeatable; default: *)",
+        help="an output column, *, '* EXCLUDE (a, b)' or struct.* (repeatable; default: *)",
     )
     add("-w", "--where", action="append", metavar="EXPR", help="keep the rows where this is true")
     add(
@@ -92,7 +98,19 @@ def _add_query(parser: ArgumentParser) -> None:
     add("--header-rows", type=_whole, metavar="N", help="0 for none; the first has the names")
     add("--skip-footer", type=_whole, metavar="N", help="rows below the data")
     add("--pad-rows", action="store_true", help="fill short rows with nulls")
-    add("--keep-blank-rows", action="store_true", help="read a blank row as a row of nulls")
+    add(
+        "--keep-blank-rows",
+        action="store_true",
+        default=None,
+        help="read even an empty line as a row of nulls",
+    )
+    add(
+        "--skip-blank-rows",
+        action="store_false",
+        default=None,
+        dest="keep_blank_rows",
+        help="drop each row whose cells are all blank",
+    )
     add("--clean-text", action="store_true", help="trim text, and normalize its spaces and accents")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from udfkit.cli.terminal import count
-from udfkit.jit.cache import clear, entries, folder
+from udfkit.cli.terminal import count, note
+from udfkit.jit.cache import clear, entries, folder, is_refused
 
 
 def cache(arguments: Namespace) -> None:
@@ -14,3 +14,8 @@ def cache(arguments: Namespace) -> None:
         print(f"Removed {held} from {folder()}")
     else:
         print(f"{folder()}\n{held}")
+    if is_refused():
+        note(
+            "this folder is not used, since another user owns it or can write to it.\n"
+            "Make it private with `chmod go-w`, or name another in UDFKIT_CACHE_DIR."
+        )

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -15,24 +14,32 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from udfkit.cli.csv.file import CsvFile
 from udfkit.cli.csv.options import CsvOptions
+from udfkit.cli.encoding import open_bytes
+from udfkit.cli.jsonl.file import JsonLinesFile
+from udfkit.cli.jsonl.shape import Shape
 from udfkit.cli.sources import ArrowFile, ArrowStream, ParquetFile, Source
 from udfkit.cli.terminal import Progress, note
 from udfkit.errors import InputError
 
+COMPRESSED = r"(\.(gz|bz2|zst|lz4))?"
+JSON_LINES_FILE = re.compile(rf"(?i).*\.(jsonl|ndjson){COMPRESSED}")
 DATA_FILE = re.compile(
-    r"[^._].*\.(parquet|pq|arrows?|feather|ipc|[ct]sv(\.(gz|bz2|zst|lz4))?)", re.IGNORECASE
+    rf"(?i)[^._].*\.(parquet|pq|arrows?|feather|ipc|([ct]sv|jsonl|ndjson){COMPRESSED})"
 )
 READERS: dict[bytes, Callable[[Path, str], Source]] = {
-    b"PAR1": ParquetFile,
-    b"ARROW1": ArrowFile,
-    b"\xff\xff\xff\xff": ArrowStream,
+    rb"PAR1": ParquetFile,
+    rb"ARROW1": ArrowFile,
+    rb"\xff\xff\xff\xff": ArrowStream,
+    # Before Arrow 0.15, a stream began with its schema's length, then a small offset into that.
+    rb"(?s)...\0[\x04\x08\x0c\x10\x14]\0\0\0": ArrowStream,
 }
 OTHER_FORMATS = {
     rb"PK\x03\x04": "a zip archive or an Excel workbook",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook",
     rb"SQLite format": "a SQLite database",
-    rb'\s*(\[\s*)?\{\s*"': "JSON",
+    rb'\s*\[\s*\{\s*"': "one JSON array",
     rb"(?i)\s*<(\?xml|!doctype|html)": "XML or HTML",
 }
 
@@ -44,29 +51,32 @@ class Piece(NamedTuple):
     source: Source
     first_row: int
 
+    def head(self, rows: int) -> "Piece":
+        return self._replace(batch=self.batch[:rows])
+
 
 class Inputs:
     """The files' columns, matched by name whatever its case. A file that lacks one gives nulls."""
 
     def __init__(self, paths: Sequence[str], options: CsvOptions, scratch: Path) -> None:
-        self.sources = [_open(path, options, scratch) for path in paths]
+        json_shape = Shape()
+        self.sources = [_open(path, options, scratch, json_shape) for path in paths]
         self._partitions = _partitions(paths)
         self._own: dict[Source, dict[str, str]] = {}  # from the table's names to the file's
         names: dict[str, None] = {}
         folded: dict[str, str] = {}
         for source in self.sources:
             own = self._own[source] = {}
-            counts = Counter(source.names)
+            written = set(source.names)
             for name in source.names:
-                if counts[name] > 1:
-                    raise InputError(f"{source.name} has two columns named {name!r}.")
                 known = folded.setdefault(name.casefold(), name)
-                own[name if known in counts else known] = name
+                own[name if known in written else known] = name
             names |= dict.fromkeys(own)
         self._partitions = {
             key: values for key, values in self._partitions.items() if key.casefold() not in folded
         }
         self.names = [*names, *self._partitions]
+        self.renamed = {new: old for each in self.sources for new, old in each.renamed.items()}
         if unknown := options.types.keys() - folded.keys():
             raise InputError(f"--type names {min(unknown)!r}, which is not a column.")
 
@@ -130,11 +140,13 @@ class Inputs:
                 wider = texts.pop()
                 note(f"column {name!r} is text in only some files, and is read as text in all.")
             first, common = (first if wider == common else source), wider
+        if pa.types.is_floating(common) and any(map(pa.types.is_decimal, types.values())):
+            note(f"column {name!r} is float in some files, so its decimals are rounded to floats.")
         return common
 
 
 def find_files(patterns: Sequence[str], output: Path | None = None) -> list[str]:
-    """The files that the arguments name. A folder or a glob never yields the output file."""
+    """The files that the arguments name. The output may be one only if it is named outright."""
     paths = []
     for pattern in patterns:
         if pattern == "-" or (os.path.exists(pattern) and not os.path.isdir(pattern)):
@@ -142,10 +154,15 @@ def find_files(patterns: Sequence[str], output: Path | None = None) -> list[str]
             continue
         matches = [pattern] if os.path.isdir(pattern) else glob.glob(pattern, recursive=True)
         found = {path for match in matches for path in _walk(match)}
-        if output:
-            found = {path for path in found if Path(path).resolve() != output.resolve()}
+        if output and output.exists() and any(map(output.samefile, found)):
+            raise InputError(
+                f"{output} is one of the files of {pattern}, and would be overwritten.\n"
+                "Write elsewhere, or remove it first if it is an earlier result."
+            )
         if not found:
-            problem = "holds no Parquet, Arrow or CSV file" if matches else "matches no file"
+            problem = (
+                "holds no Parquet, Arrow, CSV or JSON Lines file" if matches else "matches no file"
+            )
             raise InputError(f"{pattern} {problem}.")
         paths += sorted(found, key=_natural_order)
     return paths
@@ -180,7 +197,7 @@ def _partitions(paths: Sequence[str]) -> dict[str, pa.Array]:
     return columns
 
 
-def _open(name: str, options: CsvOptions, scratch: Path) -> Source:
+def _open(name: str, options: CsvOptions, scratch: Path, json_shape: Shape) -> Source:
     """The reader that the file's first bytes call for."""
     path = Path(name)
     if name == "-" or not path.is_file():
@@ -195,20 +212,24 @@ def _open(name: str, options: CsvOptions, scratch: Path) -> Source:
         start = file.read(64)
     with _reading(name):
         for magic, reader in READERS.items():
-            if start.startswith(magic):
+            if re.match(magic, start):
                 return reader(path, name)
         for pattern, kind in OTHER_FORMATS.items():
             if re.match(pattern, start):
-                raise InputError(f"{name} is {kind}. udfkit reads Parquet, Arrow IPC and CSV.")
+                raise InputError(
+                    f"{name} is {kind}. udfkit reads Parquet, Arrow IPC, CSV and JSON Lines."
+                )
         if path.suffix.lower() in (".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc"):
             raise InputError(f"{name} is damaged, or is not the format that its name says.")
-        from udfkit.cli.csv.file import CsvFile
-
+        with open_bytes(path) as file:
+            holds_object = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', file.read(64))
+        if holds_object or JSON_LINES_FILE.fullmatch(path.name):
+            return JsonLinesFile(path, name, options.encoding, scratch, json_shape)
         return CsvFile(path, name, options, scratch)
 
 
 def _is_csv(source: Source) -> bool:
-    return not isinstance(source, ParquetFile | ArrowStream)
+    return isinstance(source, CsvFile)
 
 
 def _wider(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:

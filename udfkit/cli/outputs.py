@@ -13,11 +13,12 @@ from typing import IO
 import pyarrow as pa
 
 from udfkit.cli.sources import CODECS, gather
-from udfkit.cli.text import write_csv, write_table
+from udfkit.cli.text import write_csv, write_json_lines, write_table
 from udfkit.errors import InputError
 
 Batches = Iterable[pa.RecordBatch]
-Writer = Callable[[Batches, pa.Schema, IO[bytes]], None]
+Writer = Callable[..., None]
+"""Takes batches, their schema and a binary file."""
 
 ROW_GROUP_BYTES = 1 << 23
 DICTIONARY_BYTES = 1 << 18
@@ -57,28 +58,35 @@ WRITERS: dict[str, Writer] = {
     "arrows": write_arrow_stream,
     "csv": write_csv,
     "tsv": partial(write_csv, delimiter="\t"),
+    "jsonl": write_json_lines,
     "table": write_table,
 }
-SYNONYMS = {"pq": "parquet", "feather": "arrow", "ipc": "arrow"}
+SYNONYMS = {"pq": "parquet", "feather": "arrow", "ipc": "arrow", "ndjson": "jsonl"}
 
 
-def choose_writer(path: Path | None, format: str | None) -> Writer:
+def choose_writer(path: Path | None, format: str | None, for_spreadsheet: bool = False) -> Writer:
+    codec = CODECS.get(path.suffix.lower()) if path else None
     if path is None:
         if sys.stdout.isatty() and format in ("parquet", "arrow", "arrows"):
             raise InputError(f"{format} is not for a terminal. Use -o or a pipe.")
-        return WRITERS[format or ("table" if sys.stdout.isatty() else "csv")]
-    if path.is_dir():
+        format = format or ("table" if sys.stdout.isatty() and not for_spreadsheet else "csv")
+    elif path.is_dir():
         raise InputError(f"{path} is a folder. -o takes the name of a file.")
-    if not path.resolve().parent.is_dir():
+    elif not path.resolve().parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}.")
-    codec = CODECS.get(path.suffix.lower())
-    suffix = (path.with_suffix("") if codec else path).suffix.lower().removeprefix(".")
-    writer = WRITERS.get(format or SYNONYMS.get(suffix, suffix))
-    if writer is None:
+    elif not format:
+        suffix = (path.with_suffix("") if codec else path).suffix.lower().removeprefix(".")
+        format = SYNONYMS.get(suffix, suffix)
+    if format not in WRITERS:
         raise InputError(
             f"the name {path} does not say what format to write.\n"
-            "End it with .parquet, .arrow, .arrows, .csv or .tsv, or use --format."
+            "End it with .parquet, .arrow, .arrows, .csv, .tsv or .jsonl, or use --format."
         )
+    writer = WRITERS[format]
+    if for_spreadsheet:
+        if format not in ("csv", "tsv"):
+            raise InputError(f"--for-spreadsheet is for CSV and TSV, not {format}.")
+        writer = partial(writer, for_spreadsheet=True)
     return partial(_write_compressed, writer, codec) if codec else writer
 
 

@@ -12,21 +12,22 @@ from typing import Any
 import pyarrow as pa
 
 import udfkit
+from udfkit.cli import select
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.inputs import Inputs, Piece, find_files
 from udfkit.cli.outputs import choose_writer, open_output
 from udfkit.cli.terminal import Progress, count, note
 from udfkit.cli.udfs import load_udfs
-from udfkit.errors import Error, EvaluationError, InputError
+from udfkit.errors import Error, EvaluationError
 from udfkit.expr import nodes
 from udfkit.expr.bind import mentioned
-from udfkit.expr.sql import parse, parse_select_item
+from udfkit.expr.sql import parse
 
 STAR = "*"
 
 
 def run(arguments: Namespace) -> None:
-    write = choose_writer(arguments.output, arguments.format)
+    write = choose_writer(arguments.output, arguments.format, arguments.for_spreadsheet)
     with _inputs(arguments, arguments.output) as inputs:
         plan: udfkit.Plan | None
         if arguments.where or arguments.select not in ([], [STAR]):
@@ -37,12 +38,27 @@ def run(arguments: Namespace) -> None:
         quiet = sys.stdout.isatty() and not arguments.output
         progress = Progress("Running", inputs.rows, shown=not quiet)
 
-        def result(piece: Piece) -> pa.RecordBatch:
-            progress.advance(len(piece.batch))
-            return _evaluate(plan, piece, arguments.threads) if plan else piece.batch
+        schema = plan.schema if plan else needed
+        if not arguments.select or any(text.lstrip()[:1] == STAR for text in arguments.select):
+            # Columns that share a name in their file get it back.
+            written = (each.with_name(inputs.renamed.get(each.name, each.name)) for each in schema)
+            schema = pa.schema(written, schema.metadata)
+
+        def results() -> Iterator[pa.RecordBatch]:
+            room = sys.maxsize if arguments.limit is None else arguments.limit
+            pieces = inputs.read(needed)
+            while room and (piece := next(pieces, None)):
+                if not arguments.where:
+                    piece = piece.head(room)
+                progress.advance(len(piece.batch))
+                batch = _evaluate(plan, piece, room, arguments.threads) if plan else piece.batch
+                room -= len(batch)
+                del piece
+                yield batch.rename_columns(schema.names) if inputs.renamed else batch
+                del batch
 
         with progress, open_output(arguments.output) as file:
-            write(map(result, inputs.read(needed)), plan.schema if plan else needed, file)
+            write(results(), schema, file)
     if plan and arguments.on_error == "null":
         note(f"{plan.failed_rows:,} of {count(progress.rows, 'row')} failed.")
 
@@ -54,10 +70,15 @@ def explain(arguments: Namespace) -> None:
     print(getattr(plan, code) if code else plan.explain())
 
 
-def _evaluate(plan: udfkit.Plan, piece: Piece, threads: int | None) -> pa.RecordBatch:
+def _evaluate(plan: udfkit.Plan, piece: Piece, limit: int, threads: int | None) -> pa.RecordBatch:
     try:
-        return plan(piece.batch, threads=threads)
+        return plan(piece.batch, threads=threads)[:limit]
     except EvaluationError as error:
+        # A row is no failure if those before it fill the limit.
+        if error.row >= limit:
+            before = _evaluate(plan, piece.head(error.row), limit, threads)
+            if len(before) == limit:
+                return before
         place = piece.source.locate(piece.first_row + error.row)
         raise Error(
             f"{place}: {error.call} failed: {error.reason}\n"
@@ -76,37 +97,19 @@ def _inputs(arguments: Namespace, output: Path | None = None) -> Iterator[Inputs
 
 def _compile(arguments: Namespace, inputs: Inputs) -> tuple[udfkit.Plan, pa.Schema]:
     """The plan, and the columns that it reads."""
-    texts = arguments.select or [STAR]
-    items = [None if text.strip() == STAR else parse_select_item(text) for text in texts]
+    items = [select.parse_item(text) for text in arguments.select or [STAR]]
     conditions = tuple(map(parse, arguments.where or ()))
     where = nodes.And(conditions) if conditions[1:] else next(iter(conditions), None)
 
     # A CSV column's type takes work to find, and may be ambiguous, so only these are surveyed.
-    named = mentioned([*(item[1] for item in items if item), *conditions])
-    has_star = None in items
-    wanted = {name for name in inputs.names if has_star or name.lower() in named}
+    named = mentioned([*select.trees(items), *conditions])
+    starred = select.starred(items, inputs.names)
+    wanted = {name for name in inputs.names if name in starred or name.lower() in named}
     known = inputs.survey(wanted)
     # The others are there so that a misspelt name gets its suggestion.
     others = [pa.field(name, pa.null()) for name in inputs.names if name not in wanted]
 
-    select = _outputs(items, known.names)
-    plan = udfkit.compile(
-        pa.schema([*known, *others]), select=select, where=where, on_error=arguments.on_error
-    )
+    schema = pa.schema([*known, *others])
+    outputs = select.outputs(items, schema, starred & set(known.names))
+    plan = udfkit.compile(schema, select=outputs, where=where, on_error=arguments.on_error)
     return plan, pa.schema(map(known.field, plan.columns))
-
-
-def _outputs(
-    items: list[tuple[str, nodes.Expr] | None], columns: list[str]
-) -> dict[str, nodes.Expr]:
-    """Each output by name. One that has an input column's name takes its place in `*`."""
-    names = [item[0] for item in items if item]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"two outputs are named {repeated[0]!r}. Rename one with AS.")
-    select: dict[str, nodes.Expr] = {}
-    for item in items:
-        if item:
-            select[item[0]] = item[1]
-        else:
-            select |= {name: nodes.Column((name,)) for name in columns if name not in select}
-    return select

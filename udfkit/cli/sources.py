@@ -5,8 +5,9 @@ variable would keep it alive meanwhile, and double the memory of that step.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,7 +20,8 @@ CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 class Source(ABC):
     name: str  # as the user knows it
-    names: list[str]  # of its columns
+    names: list[str]  # of its columns, all different
+    renamed: Mapping[str, str] = {}  # what the file calls those that share a name there
     rows: int = 0  # known after `survey`; 0 if the format doesn't say
 
     @abstractmethod
@@ -35,58 +37,77 @@ class Source(ABC):
         return f"{self.name}, row {row + 1}"
 
 
-class ParquetFile(Source):
-    def __init__(self, path: Path, name: str) -> None:
-        import pyarrow.parquet
+class TypedFile(Source):
+    """A file that holds its schema."""
 
-        self.name = name
-        # Left to itself, the reader holds whole column chunks, and keeps those it is done with.
-        self._open = lambda file: pyarrow.parquet.ParquetFile(
-            file, pre_buffer=False, buffer_size=1 << 18
-        )
-        self._path = path
-        with pa.OSFile(bytes(path)) as file:
-            reader = self._open(file)
-            self._schema, self.rows = reader.schema_arrow, reader.metadata.num_rows
-        self.names = self._schema.names
-
-    def survey(self, wanted: Collection[str], progress: Progress) -> pa.Schema:
-        return pa.schema(field for field in self._schema if field.name in wanted)
-
-    def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        with pa.OSFile(bytes(self._path)) as file:
-            reader, rows = self._open(file), batch_rows(schema)
-            # Nested dictionaries cannot be read across row groups.
-            for group in range(reader.num_row_groups):
-                yield from reader.iter_batches(rows, [group], schema.names, use_threads=False)
-
-
-class ArrowStream(Source):
     def __init__(self, path: Path, name: str) -> None:
         self.name, self._path = name, path
         with pa.OSFile(bytes(path)) as file:
             self._schema = self._read_schema(file)
-        self.names = self._schema.names
+        self.names = unrepeated(written := self._schema.names)
+        self.renamed = {new: old for new, old in zip(self.names, written) if new != old}
 
     def survey(self, wanted: Collection[str], progress: Progress) -> pa.Schema:
-        return pa.schema(field for field in self._schema if field.name in wanted)
+        fields = zip(self._schema, self.names)
+        return pa.schema(field.with_name(name) for field, name in fields if name in wanted)
 
     def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        # To Arrow, no fields means all of them.
-        fields = sorted(map(self.names.index, schema.names)) or [0]
-        rows = batch_rows(schema)
+        # Parquet's reader picks columns by name, so a file that repeats one is read whole.
+        wanted = set(self.names if self.renamed else schema.names)
+        fields = {index: name for index, name in enumerate(self.names) if name in wanted}
         # Not memory-mapped: pages that have been read would count as the process's memory.
         with pa.OSFile(bytes(self._path)) as file:
-            for batch in self._read(file, pa.ipc.IpcReadOptions(included_fields=fields)):
-                batch.validate(full=True)  # The format lets a damaged file hold wild offsets.
-                for start in range(0, len(batch), rows):
-                    yield batch.slice(start, rows)
+            for batch in self._read(file, fields, batch_rows(schema)):
+                yield batch.rename_columns(self.names) if self.renamed else batch
                 del batch
 
+    @abstractmethod
+    def _read_schema(self, file: pa.NativeFile) -> pa.Schema: ...
+
+    @abstractmethod
+    def _read(
+        self, file: pa.NativeFile, fields: Mapping[int, str], rows: int
+    ) -> Iterator[pa.RecordBatch]:
+        """These fields, which are given by index and name, at most `rows` at a time."""
+
+
+class ParquetFile(TypedFile):
+    def _read_schema(self, file: pa.NativeFile) -> pa.Schema:
+        reader = self._open(file)
+        self.rows = reader.metadata.num_rows
+        return reader.schema_arrow
+
+    def _read(
+        self, file: pa.NativeFile, fields: Mapping[int, str], rows: int
+    ) -> Iterator[pa.RecordBatch]:
+        reader, names = self._open(file), None if self.renamed else list(fields.values())
+        # Nested dictionaries cannot be read across row groups.
+        for group in range(reader.num_row_groups):
+            yield from reader.iter_batches(rows, [group], names, use_threads=False)
+
+    def _open(self, file: pa.NativeFile) -> Any:
+        import pyarrow.parquet
+
+        # Left to itself, the reader holds whole column chunks, and keeps those it is done with.
+        return pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 18)
+
+
+class ArrowStream(TypedFile):
     def _read_schema(self, file: pa.NativeFile) -> pa.Schema:
         return pa.ipc.open_stream(file).schema
 
-    def _read(self, file: pa.NativeFile, options: object) -> Iterable[pa.RecordBatch]:
+    def _read(
+        self, file: pa.NativeFile, fields: Mapping[int, str], rows: int
+    ) -> Iterator[pa.RecordBatch]:
+        # To Arrow, no fields means all of them.
+        options = pa.ipc.IpcReadOptions(included_fields=list(fields) or [0])
+        for batch in self._stored_batches(file, options):
+            batch.validate(full=True)  # The format lets a damaged file hold wild offsets.
+            for start in range(0, len(batch), rows):
+                yield batch.slice(start, rows)
+            del batch
+
+    def _stored_batches(self, file: pa.NativeFile, options: object) -> Iterable[pa.RecordBatch]:
         return pa.ipc.open_stream(file, options=options)
 
 
@@ -94,9 +115,28 @@ class ArrowFile(ArrowStream):
     def _read_schema(self, file: pa.NativeFile) -> pa.Schema:
         return pa.ipc.open_file(file).schema
 
-    def _read(self, file: pa.NativeFile, options: object) -> Iterable[pa.RecordBatch]:
+    def _stored_batches(self, file: pa.NativeFile, options: object) -> Iterable[pa.RecordBatch]:
         reader = pa.ipc.open_file(file, options=options)
         return map(reader.get_batch, range(reader.num_record_batches))
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """Names for all the columns, as DuckDB gives them: a, a_1, column2."""
+    written = {name.casefold() for name in header}
+    names: dict[str, str] = {}
+    for index, given in enumerate(header):
+        name = stem = given or f"column{index}"
+        copies = 0
+        while name.casefold() in names or (name != given and name.casefold() in written):
+            copies += 1
+            name = f"{stem}_{copies}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def unrepeated(names: list[str]) -> list[str]:
+    """The names as they are, unless two are the very same."""
+    return names if len(set(names)) == len(names) else distinct(names)
 
 
 def batch_rows(schema: pa.Schema) -> int:

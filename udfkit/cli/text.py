@@ -1,35 +1,70 @@
-"""Writes batches as text: CSV for programs, and a table for people."""
+"""Writes batches as text: CSV and JSON Lines for programs, and a table for people."""
 
-import json
 import shutil
 import unicodedata
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from udfkit.cli.terminal import count
+from udfkit.cli.cells import as_json, as_text, join
+from udfkit.cli.terminal import count, note
 
 TABLE_ROWS = 40
 CELL_WIDTH = 40
 
+# What a spreadsheet would work out, rather than show. A lone sign and a negative number are safe.
+FORMULA, HARMLESS = r"^(?:\s*[-+=@]|[\t\r])", r"^\s*(?:\+|-[\d.,]*)?\s*$"
+
 
 def write_csv(
-    batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes], delimiter: str = ","
+    batches: Iterable[pa.RecordBatch],
+    schema: pa.Schema,
+    file: IO[bytes],
+    delimiter: str = ",",
+    for_spreadsheet: bool = False,
 ) -> None:
     """Arrow's own writer quotes every string, and refuses lists, structs and bytes."""
+    warned = False
+
+    def fields(column: pa.Array) -> pa.Array:
+        nonlocal warned
+        text = as_text(column)
+        formulas = None if warned or _is_number(column.type) else _formulas(text)
+        if formulas is not None and for_spreadsheet:
+            text = pc.if_else(formulas, join("'", text), text)
+        elif formulas is not None:
+            warned = True
+            note(
+                f"a spreadsheet would run {text.filter(formulas)[0].as_py()[:60]!r} as a formula. "
+                "--for-spreadsheet keeps such cells text."
+            )
+        return _quote(text, delimiter)
+
+    def write(columns: Sequence[pa.Array]) -> None:
+        rows = pc.binary_join_element_wise(
+            *map(fields, columns), delimiter, null_handling="replace"
+        )
+        file.write(_lines(rows))
+
     header = [pa.array([name]) for name in schema.names]
     for batch in filter(len, batches):
         # The header waits for a row, so that a run which fails at once prints nothing.
         if header:
-            file.write(_lines(header, delimiter))
+            write(header)
             header = []
-        file.write(_lines(batch.columns, delimiter))
+        if batch.num_columns:
+            write(batch.columns)
         del batch
     if header:
-        file.write(_lines(header, delimiter))
+        write(header)
+
+
+def write_json_lines(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:
+    for batch in filter(len, batches):
+        file.write(_lines(as_json(batch.to_struct_array())))
+        del batch
 
 
 def write_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:
@@ -58,53 +93,30 @@ def write_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[b
     file.write("\n".join([*lines, summary, ""]).encode())
 
 
-def as_text(column: pa.Array) -> pa.Array:
-    type = column.type
-    if pa.types.is_dictionary(type):
-        return as_text(column.dictionary).take(column.indices)
-    if type in (pa.binary(), pa.large_binary(), pa.binary_view()) or _needs_python(type):
-        values = column.to_pylist()
-        return pa.array([None if each is None else _show(each) for each in values], pa.string())
-    text = column.cast(pa.string())
-    if pa.types.is_timestamp(type) or pa.types.is_time(type):
-        return pc.replace_substring_regex(text, r"\.0+($|[-+Z])", r"\1")
-    return text
+def _formulas(text: pa.Array) -> pa.Array | None:
+    """Which cells a spreadsheet would run. None if there is none."""
+    found = pc.match_substring_regex(text, FORMULA)
+    if found.true_count:
+        found = pc.and_not(found, pc.match_substring_regex(text, HARMLESS))
+    return found if found.true_count else None
 
 
-def _needs_python(type: pa.DataType) -> bool:
-    tests = (
-        pa.types.is_nested,
-        pa.types.is_duration,
-        pa.types.is_interval,
-        pa.types.is_fixed_size_binary,
-    )
-    return isinstance(type, pa.BaseExtensionType) or any(test(type) for test in tests)
+def _quote(text: pa.Array, delimiter: str) -> pa.Array:
+    needs_quotes = pc.match_substring_regex(text, f'^$|["\r\n{delimiter}]')
+    if not needs_quotes.true_count:
+        return text
+    return pc.if_else(needs_quotes, join('"', pc.replace_substring(text, '"', '""'), '"'), text)
 
 
-def _show(value: object) -> str:
-    if isinstance(value, bytes):
-        return "".join(chr(b) if 32 <= b < 127 and b != 92 else f"\\x{b:02X}" for b in value)
-    if isinstance(value, pa.MonthDayNano):
-        seconds = format(Decimal(f"{value.nanoseconds}e-9"), "f").rstrip("0").rstrip(".")
-        return f"{value.months} months {value.days} days {seconds} seconds"
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(value, default=_show, ensure_ascii=False)
-    return str(value)
-
-
-def _lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
-    fields = []
-    for text in map(as_text, columns):
-        needs_quotes = pc.match_substring_regex(text, f'^$|["\r\n{delimiter}]')
-        if needs_quotes.true_count:
-            quoted = pc.binary_join_element_wise(
-                '"', pc.replace_substring(text, '"', '""'), '"', ""
-            )
-            text = pc.if_else(needs_quotes, quoted, text)
-        fields.append(text)
-    rows = pc.binary_join_element_wise(*fields, delimiter, null_handling="replace")
-    lines = pc.binary_join_element_wise(rows, "\n", "")
+def _lines(rows: pa.Array) -> pa.Buffer:
+    lines = join(rows, "\n")
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+def _is_number(type: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type)
+    )
 
 
 def _align(field: pa.Field, values: Sequence[str | None]) -> list[str]:
@@ -112,7 +124,7 @@ def _align(field: pa.Field, values: Sequence[str | None]) -> list[str]:
     cells = [_clip("NULL" if each is None else each) for each in (field.name, str(type), *values)]
     width = max(map(_width, cells))
     cells.insert(2, "─" * width)
-    right = pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type)
+    right = _is_number(type)
     gaps = (" " * (width - _width(cell)) for cell in cells)
     return [gap + cell if right else cell + gap for cell, gap in zip(cells, gaps)]
 

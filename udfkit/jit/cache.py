@@ -6,6 +6,7 @@ Any trouble with the folder makes a miss, which costs only time.
 import contextlib
 import hashlib
 import os
+import re
 import stat
 import sys
 import threading
@@ -17,6 +18,8 @@ from udfkit.version import VERSION
 
 MAX_BYTES = 256 * 2**20
 _SUFFIX, _PARTIAL = ".entry", ".partial"
+# The folder may be one that its user keeps other files in, so only these names are ever removed.
+_OWN_NAME = re.compile(r"([0-9a-f]{24}\.entry|udfkit_[0-9a-f]{24}\.py)(\.\d+\.\d+\.partial)?")
 _DIGEST_SIZE = 16
 _ABANDONED_SECONDS = 3600
 
@@ -34,6 +37,14 @@ def folder() -> Path:
         return Path(chosen)
     default = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(default), "udfkit")
+
+
+def is_refused() -> bool:
+    """Whether the folder goes unused because another user could put code in it."""
+    try:
+        return not _is_private(folder().stat())
+    except OSError:
+        return False
 
 
 def fetch(build: Callable[[], bytes], *identity: str) -> bytes:
@@ -100,8 +111,8 @@ def clear() -> None:
 
 def _listing() -> list[tuple[Path, os.stat_result]]:
     found = []
-    for pattern in (f"*{_SUFFIX}", f"*{_PARTIAL}", "udfkit_*.py"):
-        for path in folder().glob(pattern):
+    for path in folder().glob("*"):
+        if _OWN_NAME.fullmatch(path.name):
             with contextlib.suppress(OSError):
                 found.append((path, path.stat()))
     return sorted(found, key=lambda entry: entry[1].st_mtime)

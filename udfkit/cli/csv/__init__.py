@@ -1,1 +1,1 @@
-"""CSV as people save it: its encoding, its layout, its rows, then the type of each column."""
+"""CSV as people save it: its layout, its rows, then the type of each column."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from udfkit.cli.csv import spellings
 from udfkit.cli.csv.options import CsvOptions
-from udfkit.cli.csv.spellings import MISSING, RIVALS, Spelling, looks_like_value
+from udfkit.cli.csv.spellings import COMMA, MISSING, RIVALS, Spelling, looks_like_value
 
 GLANCE = 32  # cells that rule out most spellings, before a whole block is tried
 
@@ -35,13 +36,15 @@ class Column:
             if self.declared
             else spellings.inferred()
         )
-        self.follow(f"--decimal {options.decimal}")
-        self.follow(f"--date-order {options.date_order}")
+        self._chosen = f"--decimal {options.decimal}", f"--date-order {options.date_order}"
+        for convention in self._chosen:
+            self.follow(convention)
         self.sample: list[str] = []  # its first values
         self.misfit: Cell | None = None  # the cell that ruled out the last spelling
         self.telling: Cell | None = None  # the first that rival conventions would read differently
         self.untidy: Cell | None = None  # the first that --clean-text would change
         self.is_blank = True
+        self._changes_told: set[str] = set()
         self._clean = options.clean_text
         self._nulls = pa.array(["", *options.nulls])
         self._missing = pa.array([*MISSING, *options.nulls])
@@ -92,6 +95,29 @@ class Column:
         if as_text or self.type == pa.string():
             return self._text(cells)
         return self.spellings[0].read(self._values(cells))
+
+    def changes(self, cells: pa.Array, values: pa.Array, delimiter: str) -> Iterator[int]:
+        """The rows where reading may have changed a value: the column's first of each kind.
+
+        What the user asked for with a flag is no change.
+        """
+        if self.declared or values.type in (pa.null(), pa.string()):
+            return
+        cells, convention = pc.utf8_trim_whitespace(cells), self.spellings[0].convention
+        kinds = {}
+        if values.null_count:
+            kinds["null"] = pc.and_(values.is_null(), _without(cells, self._nulls).is_valid())
+            cells = _without(cells, self._missing)
+        if convention not in self._chosen:
+            # A comma that is also the delimiter may as well make a list.
+            mark = "." if convention != COMMA else "," if delimiter != "," else " "
+            kinds["respelled"] = spellings.is_respelled(cells, mark)
+        if values.type == pa.float64():
+            kinds["rounded"] = spellings.is_rounded(cells, values)
+        found = {kind: pc.index(mask, True).as_py() for kind, mask in kinds.items()}
+        new = {kind: row for kind, row in found.items() if row >= 0}
+        yield from sorted({row for kind, row in new.items() if kind not in self._changes_told})
+        self._changes_told |= new.keys()
 
     def _narrow(self, cells: pa.Array, first_row: int) -> None:
         values = cells.drop_null()

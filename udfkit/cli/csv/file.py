@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from udfkit.cli.cells import as_text
 from udfkit.cli.csv.column import Column
-from udfkit.cli.csv.encoding import as_utf8
 from udfkit.cli.csv.options import CsvOptions
-from udfkit.cli.csv.rows import Rows
-from udfkit.cli.csv.spellings import COMMA, POINT, RIVALS, looks_like_value
-from udfkit.cli.sources import Source, regroup
-from udfkit.cli.terminal import Progress, note
+from udfkit.cli.csv.rows import Rows, blank_rows
+from udfkit.cli.csv.spellings import POINT, RIVALS, looks_like_value
+from udfkit.cli.encoding import as_utf8
+from udfkit.cli.sources import Source, distinct, regroup
+from udfkit.cli.terminal import Progress, count, note
 from udfkit.errors import InputError
 
 TOTAL = re.compile(
@@ -27,21 +29,28 @@ class CsvFile(Source):
         self.name, self._options = name, options
         self._rows = Rows(as_utf8(path, name, options.encoding, scratch), name, options)
         self._header = self._rows.layout.header
-        self._columns = [Column(each, options) for each in _distinct(self._header)]
+        self._columns = [Column(each, options) for each in distinct(self._header)]
         self.names = [column.name for column in self._columns]
 
     def survey(self, wanted: Collection[str], progress: Progress) -> pa.Schema:
         columns = [column for column in self._columns if column.name in wanted]
-        block, self.rows = None, 0
+        last, blanks, self.rows = None, 0, 0
         for block in self._blocks():
             for column, cells in zip(self._columns, block.columns):
                 # The others' first rows can show how this file writes its numbers and dates.
                 if column.name in wanted or not self.rows:
                     column.see(cells, self.rows)
+            filled = pc.indices_nonzero(pc.invert(blank_rows(block)))
+            if len(filled):
+                at = filled[-1].as_py()
+                last = self.rows + at, [cells[at].as_py().strip() for cells in block.columns]
+            blanks += len(block) - len(filled)
             self.rows += len(block)
             progress.advance(len(block))
-        if block is not None and self._options.skip_footer is None:
-            self._check_last_row([cells[-1].as_py().strip() for cells in block.columns])
+        if last and self._options.skip_footer is None:
+            self._check_last_row(*last)
+        if blanks and self._options.keep_blank_rows is None:
+            note(f"{self.name} has {count(blanks, 'blank row')}. --skip-blank-rows drops them.")
         for column in columns:
             self._settle_convention(column)
             self._report_doubts(column)
@@ -57,13 +66,15 @@ class CsvFile(Source):
     def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         # Where another file makes a column text, this one's cells are kept as they are written.
         texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
-        wanted = set(schema.names)
+        wanted, done = set(schema.names), 0
         for block in self._blocks():
             batch = block.select([])
             for column, cells in zip(self._columns, block.columns):
                 if column.name in wanted:
                     values = column.read(cells, as_text=column.name in texts)
+                    self._report_changes(column, cells, values, done)
                     batch = batch.append_column(column.name, values)
+            done += len(block)
             yield batch
 
     def locate(self, row: int) -> str:
@@ -72,11 +83,11 @@ class CsvFile(Source):
     def _blocks(self) -> Iterator[pa.RecordBatch]:
         return regroup(self._rows.blocks(), size=1 << 21)
 
-    def _check_last_row(self, cells: Sequence[str]) -> None:
-        label, *sums = [cell for cell in cells if cell] or [""]
+    def _check_last_row(self, row: int, cells: Sequence[str]) -> None:
+        label, *sums = [cell for cell in cells if cell]
         if TOTAL.fullmatch(label) and sums and all(map(looks_like_value, sums)):
             raise InputError(
-                f"{self.locate(self.rows - 1)}: {label!r} looks like a row of totals.\n"
+                f"{self.locate(row)}: {label!r} looks like a row of totals.\n"
                 "Use --skip-footer 1 to drop it, or --skip-footer 0 to read it as data."
             )
 
@@ -84,11 +95,6 @@ class CsvFile(Source):
         """Chooses between 1.234 and 1234, or 1 February and 2 January, as the other columns do."""
         allowed, cell = column.conventions, column.telling
         delimiter = self._rows.layout.delimiter
-        if cell and allowed == {COMMA} and delimiter == "," and not self._options.decimal:
-            note(
-                f"{self.name}: {cell.text!r} in column {column.name!r} is read as a number with "
-                f"--decimal ','. --type '{column.name}=text' keeps it as written."
-            )
         if not cell or len(allowed) < 2:
             return
         shown = {
@@ -115,6 +121,14 @@ class CsvFile(Source):
             f"Choose with {' or '.join(flags)}."
         )
 
+    def _report_changes(self, column: Column, cells: pa.Array, values: pa.Array, done: int) -> None:
+        for row in column.changes(cells, values, self._rows.layout.delimiter):
+            note(
+                f"{self.name}, row {done + row + 1}: {cells[row].as_py()!r} is read as "
+                f"{as_text(values[row : row + 1])[0].as_py() or 'null'}. "
+                f"--type '{column.name}=text' keeps the column as written."
+            )
+
     def _report_doubts(self, column: Column) -> None:
         if column.may_be_serial_dates:
             note(
@@ -134,17 +148,3 @@ class CsvFile(Source):
                 f"{self.name}, row {cell.row + 1}: {cell.text!r} makes column {column.name!r} "
                 f"text. --null {cell.text!r} or --type '{column.name}=TYPE' settles it."
             )
-
-
-def _distinct(header: Sequence[str]) -> list[str]:
-    """Names for all the columns, as DuckDB gives them: a, a_1, column2."""
-    written = {name.casefold() for name in header}
-    names: dict[str, str] = {}
-    for index, given in enumerate(header):
-        name = stem = given or f"column{index}"
-        copies = 0
-        while name.casefold() in names or (name != given and name.casefold() in written):
-            copies += 1
-            name = f"{stem}_{copies}"
-        names[name.casefold()] = name
-    return list(names.values())

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from udfkit.cli.csv.options import CsvOptions
-from udfkit.cli.csv.spellings import MISSING, looks_like_value
+from udfkit.cli.csv.spellings import MISSING, looks_like_date, looks_like_value
 from udfkit.cli.terminal import count, note
 from udfkit.errors import InputError
 
@@ -28,6 +28,15 @@ class Record(NamedTuple):
     @property
     def filled(self) -> list[int]:
         return [index for index, cell in enumerate(self.cells) if cell.strip()]
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(map(str.strip, self.cells))
+
+    @property
+    def is_wrapping(self) -> bool:
+        """Whether it is a Markdown fence, or the mark with which DOS ends a file."""
+        return len(self.cells) == 1 and bool(re.fullmatch(r"```\w*|\x1a", self.cells[0]))
 
     @property
     def has_values(self) -> bool:
@@ -53,8 +62,7 @@ def split(
     try:
         for cells in reader:
             first, done = done + 1, skip + reader.line_num
-            if not (len(cells) == 1 and re.fullmatch(r"```\w*|\x1a", cells[0])):
-                yield Record(first, done, cells)
+            yield Record(first, done, cells)
     except csv.Error:
         raise csv.Error(done + 1) from None
 
@@ -65,7 +73,8 @@ def find_layout(text: Iterable[str], name: str, options: CsvOptions) -> Layout:
     if lines and (hint := re.match(r'"?sep=(.)"?\W*$', lines[0], re.IGNORECASE)):
         skip, delimiter = max(skip, 1), delimiter or hint[1]
     delimiter = delimiter or _find_delimiter(lines[skip:], name)
-    rows = [row for row in split(lines, delimiter, delimiter != " ", skip) if row.filled]
+    records = split(lines, delimiter, delimiter != " ", skip)
+    rows = [row for row in records if not (row.is_blank or row.is_wrapping)]
     if not rows:
         below = f" below line {skip}" if skip else ""
         raise InputError(f"{name} is empty{below}: it has no header and no rows.")
@@ -86,7 +95,7 @@ def _find_delimiter(lines: Sequence[str], name: str) -> str:
     lines = [line for line in lines if line.strip()]
     scores = {}
     for delimiter in DELIMITERS:
-        widths = [len(row.cells) for row in split(lines, delimiter, True)]
+        widths = [len(row.cells) for row in split(lines, delimiter, True) if not row.is_wrapping]
         if tally := Counter(width for width in widths if width > 1):
             [(width, rows)] = tally.most_common(1)
             if 2 * rows >= len(widths) or widths[0] > 1:
@@ -115,40 +124,61 @@ def _is_spaced(lines: Sequence[str], rows: Sequence[Record], delimiter: str) -> 
 
 
 def _drop_titles(rows: list[Record], name: str) -> list[Record]:
-    """The rows from the header on."""
+    """The rows from the header on. If a line above it could be data, the user must choose."""
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     used = {index for row in rows if len(row.cells) == width for index in row.filled}
     # The first column may have no name: pandas and R write their index so.
     whole = (
         index
         for index, row in enumerate(rows)
-        if used - {0} <= set(row.filled) and not _is_comment(row, rows[-1])
+        if used - {0} <= set(row.filled) and not _is_comment(row, width)
     )
     start = next(whole, 0)
-    if start == 0:
-        return rows
-    titles, header, body = rows[:start], rows[start], rows[start + 1 :]
-    set_apart = header.line > titles[-1].last_line + 1 or _is_comment(titles[-1], rows[-1])
-    heads_values = not header.has_values and any(row.has_values for row in body)
-    if not heads_values and 2 * len(titles[0].filled) > len(used) and not set_apart:
-        return rows  # a header that leaves a column or two unnamed
-    if not (set_apart or heads_values):
-        raise InputError(
-            f"{name}: line {titles[0].line} has fewer fields than line {header.line}, and "
-            "either could be the header.\n"
-            f"Choose with --skip-lines {titles[0].line - 1} or --skip-lines {header.line - 1}. "
-            "If the file is one column, give a --delimiter that it doesn't hold."
+    header, body = rows[start], rows[start + 1 :]
+    titles = [row for row in rows[:start] if not _is_comment(row, width)]
+    if titles and not _are_titles(titles, header, body):
+        first = titles[0]
+        if len(first.cells) != width or 2 * len(first.filled) <= len(used):
+            raise InputError(
+                f"{name}: line {first.line} has fewer fields than line {header.line}, and "
+                "either could be the header.\n"
+                f"Choose with --skip-lines {first.line - 1} or --skip-lines {header.line - 1}. "
+                "If the file is one column, give a --delimiter that it doesn't hold."
+            )
+        start = rows.index(first)  # a header that leaves a column or two unnamed
+    if start:
+        note(
+            f"{name}: the header is on line {rows[start].line}, below "
+            f"{count(rows[start].line - 1, 'skipped line')}. --skip-lines sets another."
         )
-    note(
-        f"{name}: the header is on line {header.line}, below "
-        f"{count(header.line - 1, 'skipped line')}. --skip-lines sets another."
-    )
     return rows[start:]
 
 
-def _is_comment(row: Record, last: Record) -> bool:
+def _are_titles(lines: Sequence[Record], header: Record, body: Sequence[Record]) -> bool:
+    """Whether the lines can be neither the table's header nor its rows."""
+    if any(_is_like(line, body) for line in lines):
+        return False
+    set_apart = header.line > lines[-1].last_line + 1
+    phrases = all(len(line.filled) == 1 for line in lines)
+    if _labels(header, body):
+        return set_apart or phrases
+    # Among words alone, only its shape tells a title from a row.
+    return set_apart and phrases and all(len(line.cells) == 1 for line in lines[1:])
+
+
+def _is_like(row: Record, below: Sequence[Record]) -> bool:
+    """Whether the row has a number above numbers, or a date above dates."""
+    return any(
+        looks_like_value(other) and looks_like_date(other) == looks_like_date(cell)
+        for index, cell in enumerate(row.cells)
+        if looks_like_value(cell)
+        for other in _column(below, index)
+    )
+
+
+def _is_comment(row: Record, width: int) -> bool:
     """Whether the row is `# a remark`, rather than a header such as `#,name` or `# id,name`."""
-    return row.cells[0].startswith("#") and len(row.cells) != len(last.cells)
+    return row.cells[0].startswith("#") and len(row.cells) != width
 
 
 def _check_header(rows: Sequence[Record], name: str) -> None:
@@ -174,9 +204,12 @@ def _labels(row: Record, below: Sequence[Record]) -> list[str]:
     """The row's words that have only numbers or dates below them."""
     labels = []
     for index, cell in enumerate(map(str.strip, row.cells)):
-        column = {other.cells[index].strip() for other in below if index < len(other.cells)}
-        column -= MISSING
+        column = _column(below, index)
         is_word = cell not in MISSING and not looks_like_value(cell)
         if is_word and column and all(map(looks_like_value, column)):
             labels.append(cell)
     return labels
+
+
+def _column(rows: Sequence[Record], index: int) -> set[str]:
+    return {row.cells[index].strip() for row in rows if index < len(row.cells)} - MISSING

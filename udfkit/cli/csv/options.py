@@ -14,7 +14,7 @@ class CsvOptions:
     header_rows: int | None = None
     skip_footer: int | None = None
     pad_rows: bool = False
-    keep_blank_rows: bool = False
+    keep_blank_rows: bool | None = None
     clean_text: bool = False
     decimal: str | None = None
     date_order: str | None = None

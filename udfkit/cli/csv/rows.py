@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from udfkit.cli.csv.encoding import open_bytes
 from udfkit.cli.csv.layout import Record, find_layout, split
 from udfkit.cli.csv.options import CsvOptions
+from udfkit.cli.encoding import open_bytes
 from udfkit.cli.terminal import count
 from udfkit.errors import InputError
 
@@ -31,6 +31,9 @@ class Rows:
             self.layout = find_layout(text, name, options)
         self._schema = pa.schema((str(i), pa.string()) for i in range(len(self.layout.header)))
         self._quotes_checked = False
+        # An empty line is how a table of one column writes a null. In a wider one it is no row.
+        keep = options.keep_blank_rows
+        self._keeps_empty_lines = len(self._schema) == 1 if keep is None else keep
 
     def blocks(self) -> Iterator[pa.RecordBatch]:
         done = 0
@@ -50,7 +53,7 @@ class Rows:
         return next(islice(self._records(strict=False), row, None)).line
 
     def _arrow_blocks(self) -> Iterator[pa.RecordBatch]:
-        keep_blanks = self.options.keep_blank_rows
+        skips_blanks = self.options.keep_blank_rows is False
         reader = pyarrow.csv.open_csv(
             open_bytes(self.path),
             pyarrow.csv.ReadOptions(
@@ -62,14 +65,16 @@ class Rows:
             pyarrow.csv.ParseOptions(
                 delimiter=self.layout.delimiter,
                 newlines_in_values=True,
-                ignore_empty_lines=not keep_blanks,
+                ignore_empty_lines=not self._keeps_empty_lines,
             ),
             pyarrow.csv.ConvertOptions(column_types=self._schema, check_utf8=False),
         )
         with reader:
             for block in reader:
                 self._check_quotes(block.columns[-1])
-                if len(block := block if keep_blanks else _drop_blank_rows(block)):
+                if skips_blanks:
+                    block = block.filter(pc.invert(blank_rows(block)))
+                if len(block):
                     yield block
 
     def _check_quotes(self, last_column: pa.Array) -> None:
@@ -81,20 +86,27 @@ class Rows:
     def _records(self, strict: bool = True) -> Iterator[Record]:
         layout, footer = self.layout, self.options.skip_footer or 0
         held: deque[Record] = deque()
+        filled = 0  # of those held. Blank rows go with a footer, and do not count toward it.
         try:
             with self._open() as text:
-                for record in split(
-                    text, layout.delimiter, layout.spaced, layout.skipped_lines, strict
-                ):
-                    if self.options.keep_blank_rows or any(map(str.strip, record.cells)):
-                        held.append(record)
-                    if len(held) > footer:
+                records = split(text, layout.delimiter, layout.spaced, layout.skipped_lines, strict)
+                for record in filter(self._is_row, records):
+                    held.append(record)
+                    filled += not record.is_blank
+                    while held and (filled > footer or not footer):
+                        filled -= not held[0].is_blank
                         yield held.popleft()
         except csv.Error as error:
             raise InputError(
                 f"{self.name}, line {error}: a quoted field does not end with its quote.\n"
                 'Close the quote, and write a quote inside a field as "".'
             ) from None
+
+    def _is_row(self, record: Record) -> bool:
+        if not record.is_blank:
+            return len(self._schema) == 1 or not record.is_wrapping
+        is_whole = len(record.cells) >= len(self._schema)
+        return self._keeps_empty_lines or (is_whole and self.options.keep_blank_rows is None)
 
     def _fit(self, record: Record) -> list[str]:
         cells, width = record.cells, len(self._schema)
@@ -104,7 +116,7 @@ class Rows:
             if record.filled[-1:] < [width]:
                 return cells[:width]
             fix = f"Quote fields that hold {self.layout.delimiter!r}, or give another --delimiter."
-        elif self.options.pad_rows or not record.filled:
+        elif self.options.pad_rows or record.is_blank:
             return cells + [""] * (width - len(cells))
         else:
             fix = "Use --pad-rows to fill it with nulls, or --skip-footer N to drop the last rows."
@@ -115,10 +127,11 @@ class Rows:
         return io.TextIOWrapper(open_bytes(self.path), encoding="utf-8-sig", newline="")
 
 
-def _drop_blank_rows(block: pa.RecordBatch) -> pa.RecordBatch:
+def blank_rows(block: pa.RecordBatch) -> pa.Array:
+    """For each row, whether all its cells are blank."""
     blank = pa.scalar(True)
     for column in block.columns:
         blank = pc.and_(blank, pc.equal(pc.utf8_trim_whitespace(column), ""))
         if not blank.true_count:
-            return block
-    return block.filter(pc.invert(blank))
+            break
+    return blank

@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from udfkit.cli.cells import join
 from udfkit.errors import InputError
 
 # Null among numbers or dates. Among words, "NA" is Namibia.
@@ -52,6 +53,36 @@ class Spelling:
 def looks_like_value(cell: str) -> bool:
     """Whether a person would take the cell for a number, an amount, a date or a time."""
     return bool(_VALUE.fullmatch(cell.strip()))
+
+
+def looks_like_date(value: str) -> bool:
+    """Whether a cell that looks like a value is a date or a time, rather than a number."""
+    return bool(re.search(rf"\d[-/:]\d|\d\.\d\d?\.\d|{_MONTH}", value))
+
+
+def is_respelled(cells: pa.Array, mark: str) -> pa.Array:
+    """Which cells are not in the one plain spelling of their value, given the decimal mark.
+
+    Only these could mean something else: 192.168.100.200, +49, 2E10, 1.2.2024.
+    """
+    number = rf"-?(?:\d+(?:e[-+]\d+)?|\d*[{mark}]\d*(?:e[-+]?\d+)?|nan|inf|infinity)"
+    clock = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+    moment = rf"\d{{4}}-\d\d-\d\d(?:[T ]{clock} ?(?:Z|UTC|\+00:?(?:00)?)?)?"
+    plain = f"(?i)^(?:true|false|{number}|{clock}|{moment})$"
+    return pc.invert(pc.match_substring_regex(cells, plain))
+
+
+def is_rounded(cells: pa.Array, floats: pa.Array) -> pa.Array:
+    """Which cells have other significant digits than the floats that they were read as."""
+    # A float holds any 15 digits, unless an exponent takes them out of its range.
+    doubtful = pc.match_substring_regex(cells, r".{16}|[eE][-+]?\d{3}").fill_null(False)
+    if not doubtful.true_count:
+        return doubtful
+    written, read = (
+        pc.utf8_trim(pc.replace_substring_regex(text.filter(doubtful), r"[eE].*|\D", ""), "0")
+        for text in (cells, floats.cast(pa.string()))
+    )
+    return pc.replace_with_mask(doubtful, doubtful, pc.not_equal(written, read))
 
 
 def parse_type(name: str) -> pa.DataType:
@@ -188,11 +219,11 @@ def _moment(pattern: str, cells: pa.Array, type: pa.DataType) -> pa.Array:
         pieces += [" ", _clock(parts)]
     if "zone" in parts:
         pieces.append(pc.utf8_rpad(parts["zone"], 1, "Z"))
-    return _join(*pieces).cast(type)
+    return join(*pieces).cast(type)
 
 
 def _time(cells: pa.Array, type: pa.DataType) -> pa.Array:
-    return _join("1970-01-01 ", _clock(_parts(_CLOCK, cells))).cast(TYPES["timestamp"]).cast(type)
+    return join("1970-01-01 ", _clock(_parts(_CLOCK, cells))).cast(TYPES["timestamp"]).cast(type)
 
 
 def _clock(parts: dict[str, pa.Array]) -> pa.Array:
@@ -200,7 +231,7 @@ def _clock(parts: dict[str, pa.Array]) -> pa.Array:
     hour = pc.if_else(pc.and_(pc.not_equal(half, ""), pc.equal(hour, 12)), 0, hour)
     hour = pc.if_else(pc.equal(half, "p"), pc.add(hour, 12), hour).cast(pa.string())
     fraction = pc.utf8_rpad(pc.utf8_rtrim(parts["fraction"], "0"), 1, "0")
-    return _join(_two(hour), ":", _two(parts["minute"]), ":", _two(parts["second"]), ".", fraction)
+    return join(_two(hour), ":", _two(parts["minute"]), ":", _two(parts["second"]), ".", fraction)
 
 
 def _serial(cells: pa.Array, type: pa.DataType) -> pa.Array:
@@ -217,7 +248,3 @@ def _parts(pattern: str, cells: pa.Array) -> dict[str, pa.Array]:
 
 def _two(digits: pa.Array) -> pa.Array:
     return pc.utf8_lpad(digits, 2, "0")
-
-
-def _join(*pieces: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(*pieces, "")

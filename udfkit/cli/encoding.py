@@ -2,7 +2,9 @@
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Iterator
+from itertools import dropwhile, islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -12,43 +14,21 @@ from udfkit.cli.sources import CODECS
 from udfkit.cli.terminal import note
 from udfkit.errors import InputError
 
-CHUNK = 1 << 20
-
-# The first that matches a file's start names its encoding. UTF-32's mark begins with UTF-16's.
-SIGNATURES = {
-    rb"\xff\xfe\0\0|\0\0\xfe\xff": "utf-32",
-    rb"\xff\xfe|\xfe\xff": "utf-16",
-    rb"\xef\xbb\xbf": "utf-8",
-    rb"(?:[^\0]\0){3}": "utf-16-le",
-    rb"(?:\0[^\0]){3}": "utf-16-be",
-}
-
-# Nearly any bytes decode as Windows-1252. This is how other encodings look when they do.
-NOT_WESTERN = re.compile(
-    r"[^\0-\x7f\xa0]{3}"  # a word in another script
-    r"|[ÂÃ][^\0-\x7fÀ-ÿ]"  # UTF-8 in part of the file
-    r"|[ƒˆ˜†‡¤¦¨¬¯¸]"
-    r"|[A-Za-z][¹³±¼½¾¿£¥][a-z]"  # Central European letters
-)
+CHUNK = 1 << 16
+# Offered more, chardet takes many a short Windows-1252 file for Central European or Cyrillic.
+CANDIDATES = ["utf-8", "utf-8-sig", "cp1252"]
+CANDIDATES += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
 def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> Path:
     """The file itself if it is UTF-8, or else a copy in `scratch` that is."""
-    start = next(_chunks(path), b"")
-    marked = (codec for mark, codec in SIGNATURES.items() if re.match(mark, start))
-    encoding = encoding or next(marked, None)
-    if encoding in (None, "utf-8"):
-        try:
-            for _ in _decode(path, name, "utf-8"):
-                pass
-            return path
-        except InputError:
-            if encoding or not _is_western(path, name):
-                raise
-        encoding = "cp1252"
-        note(f"{name} is not UTF-8, and is read as Windows-1252. --encoding names another.")
+    encoding = encoding or _detect(path, name)
+    texts = _decode(path, name, encoding)
+    if encoding in ("utf-8", "utf-8-sig"):
+        deque(texts, maxlen=0)
+        return path
     with NamedTemporaryFile(dir=scratch, delete=False) as copy:
-        copy.writelines(text.encode() for text in _decode(path, name, encoding))
+        copy.writelines(text.encode() for text in texts)
     return Path(copy.name)
 
 
@@ -62,14 +42,19 @@ def _chunks(path: Path) -> Iterator[bytes]:
         yield from iter(lambda: stream.read(CHUNK), b"")
 
 
-def _is_western(path: Path, name: str) -> bool:
-    try:
-        return not any(
-            not text.isascii() and NOT_WESTERN.search(text)
-            for text in _decode(path, name, "cp1252")
-        )
-    except InputError:
-        return False
+def _detect(path: Path, name: str) -> str:
+    import chardet  # It takes a while, and only CSV needs it.
+
+    # Plain ASCII tells nothing, and a file's first accent may be far down.
+    telling = dropwhile(lambda chunk: chunk.isascii() and 0 not in chunk, _chunks(path))
+    sample = b"".join(islice(telling, 2))
+    found = chardet.detect(sample, include_encodings=CANDIDATES)
+    encoding = found["encoding"] or "utf-8"
+    if encoding != "utf-8" and found["confidence"] < 1:
+        word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", sample.decode(encoding, "ignore"))
+        example = f", which gives {word[0]!r}" if word else ""
+        note(f"{name} is read as {encoding}{example}. --encoding names another.")
+    return encoding.lower()
 
 
 def _decode(path: Path, name: str, encoding: str) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""JSON Lines: the shape that its values share, then its rows."""
