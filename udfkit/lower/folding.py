@@ -19,6 +19,9 @@ _ACCESSORS = operator.getitem, dict.get, dict.keys, dict.values, dict.items
 _SCALARS = {bool, int, float, str, bytes}
 _MAX_SIZE = 2**16
 
+IMMUTABLE_CLASSES: list[type] = []
+"""Those of other libraries, each added by the module that has its compiled forms."""
+
 
 def can_fold(target: Any, args: list[Any]) -> bool:
     return target in FOLDABLE and all(map(_is_data, args)) and not _is_huge(target, args)
@@ -40,7 +43,8 @@ def is_immutable(value: Any) -> bool:
 
 
 def is_library_object(value: Any) -> bool:
-    return package_of(type(value).__module__) in _IMMUTABLE_MODULES
+    is_listed = isinstance(value, tuple(IMMUTABLE_CLASSES))
+    return is_listed or package_of(type(value).__module__) in _IMMUTABLE_MODULES
 
 
 def as_items(value: Any) -> list[Any] | None:

@@ -7,6 +7,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 from udfkit.lower.body import signature_of
@@ -156,4 +157,6 @@ def _fits(kind: Type, hint: Any) -> bool:
         return True
     if hint in (int, float, str, bytes):  # A subclass, such as NumPy's float64, has its own ways.
         return kind.python is hint or (hint is int and kind.python is bool)
+    if hint in (date, datetime, timedelta) and kind.python.__module__ != "datetime":
+        return False  # So has pandas's Timestamp.
     return issubclass(kind.python, type(None) if hint is None else origin or hint)

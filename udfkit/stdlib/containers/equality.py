@@ -10,8 +10,9 @@ from typing import Any
 
 from udfkit.lower import compile_time, decline, implements, inside, is_constant, macro, refuse
 from udfkit.lower.classes import own_method
+from udfkit.lower.convert import holds
 from udfkit.lower.overloads import special
-from udfkit.lower.types import Value, constant
+from udfkit.lower.types import NONE, Value, constant, is_missing
 
 __udfkit_unchecked__ = True
 
@@ -98,11 +99,17 @@ def is_nan(value: Any) -> bool:
     return is_floating and bool(value != value)
 
 
+@macro
+def _is_marker(code: Any, value: Value) -> Value:
+    """Whether it is `pd.NA` or `pd.NaT`, which like NaN do not equal themselves."""
+    return holds(code, value, lambda kind: is_missing(kind) and kind != NONE)
+
+
 def same(a: Any, b: Any) -> bool:
     """Equality as a container sees it, to which an object equals itself, even a NaN."""
     if is_constant(a) and not is_constant(b):
         return same(b, a)
-    if is_nan(b) and is_nan(a):
+    if (is_nan(b) and is_nan(a)) or (_is_marker(b) and _is_marker(a)):
         decline()
     if has_own_comparisons(a) and has_own_comparisons(b) and not a == a:  # noqa: SIM201
         decline()

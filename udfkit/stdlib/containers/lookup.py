@@ -9,7 +9,7 @@ from udfkit.lower import PADDING, compile_time, inside, is_constant, table
 from udfkit.lowlevel.integers import width
 from udfkit.lowlevel.intrinsics import below, shift_down
 from udfkit.lowlevel.strings import HEAD, head, head_of, size_of
-from udfkit.stdlib.containers.equality import by_member, same
+from udfkit.stdlib.containers.equality import by_member, compares_plainly, same
 from udfkit.stdlib.containers.hashing import hash_of
 from udfkit.stdlib.containers.tables import ABSENT, listed, search
 
@@ -42,6 +42,7 @@ def _method(container: Any, cls: type, bits: int) -> tuple[str, Any]:
         if max(map(len, views)) <= PADDING and len(keys) <= _MAX_COMPARED:
             return "words", tuple((len(view), _words(view)) for view in views)
     is_scalar = cls in (bool, int, float, type(None))
+    is_scalar = is_scalar and all(compares_plainly(type(key)) for key in keys[:_MAX_COMPARED])
     is_scalar &= cls is not float or all(abs(key) < 2**63 for key in keys if type(key) is int)
     return ("each", keys) if is_scalar and len(keys) <= _MAX_COMPARED else ("hash", None)
 

@@ -14,7 +14,7 @@ from udfkit.lowlevel.intrinsics import least, most, move
 from udfkit.lowlevel.lists import header, make_room, own, position, slots
 from udfkit.lowlevel.ranges import slice_bounds
 from udfkit.lowlevel.task import spend
-from udfkit.stdlib.containers.equality import same
+from udfkit.stdlib.containers.equality import compares_plainly, same
 from udfkit.stdlib.containers.hashing import constant_hash
 from udfkit.stdlib.containers.lookup import has
 from udfkit.stdlib.containers.tuples import as_list
@@ -26,6 +26,8 @@ _MAX_SCANNED = 8
 
 @by_constant
 def _set_of(items: Const) -> frozenset[Any] | None:
+    if not all(map(compares_plainly, set(map(type, items.value)))):
+        return None
     try:
         for item in items.value:
             constant_hash(item)
