@@ -109,7 +109,7 @@ def _with_marker(target: Any, code: Expressions, /, *args: Value, **named: Value
     match list({_outcome(target, call, keywords) for call in calls}):
         case [Value() as result] if folding.is_immutable(known(result)):
             return result
-        case [error] if isinstance(error, type) and not issubclass(error, Warning):
+        case [error] if not isinstance(error, Value) and not issubclass(error, Warning):
             raise code.fail(error)
     raise code.fail(status.DECLINED)
 
