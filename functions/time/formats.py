@@ -48,7 +48,7 @@ _LITERAL, _NAMES = "", "aAbBpzZ"
 
 # What strptime has read so far, by position.
 _YEAR, _MONTH, _DAY, _HOUR, _MINUTE, _SECOND, _NANOS, _OFFSET = range(8)
-_HALF, _YEARDAY, _WEEKDAY, _SUNDAYS, _MONDAYS, _ISO_YEAR, _ISO_WEEK = range(8, 15)
+_HALF, _YEARDAY, _WEEKDAY, _SUNDAYS, _MONDAYS, _ISO_YEAR, _ISO_WEEK, _ISO_DAY = range(8, 16)
 _ABSENT = -1
 
 
@@ -92,7 +92,7 @@ _NUMBERS = (
     ("n", Field(9, _NANOS), lambda at: at.nanos % NANOS),
     ("j", Field(3, _YEARDAY, 1, 366), lambda at: since_new_year(at.days) + 1),
     ("w", Field(1, _WEEKDAY, 0, 6), lambda at: since_sunday(at.days)),
-    ("u", Field(1, _WEEKDAY, 1, 7), lambda at: since_monday(at.days) + 1),
+    ("u", Field(1, _ISO_DAY, 1, 7), lambda at: since_monday(at.days) + 1),
     ("U", Field(2, _SUNDAYS, 0, 53), lambda at: _week(at.days, since_sunday(at.days))),
     ("W", Field(2, _MONDAYS, 0, 53), lambda at: _week(at.days, since_monday(at.days))),
     ("G", Field(4, _ISO_YEAR, 0, 9999), lambda at: iso_week_date(at.days)[0]),
@@ -221,33 +221,47 @@ def _read_field(text: bytes, at: int, step: Step, found: list[int]) -> int:
     return at
 
 
-def _date_from(found: list[int]) -> int:
-    """A month or a day decides; failing that, a day of the year; failing that, a week.
+def _decider(so_far: int, letter: str) -> int:
+    """What fixes the date, once a field is read. A day or a month in digits settles any clash."""
+    if letter == "d" or letter == "m":
+        return _DAY
+    if letter == "Y" or letter == "y":
+        return _YEAR if so_far in (_ABSENT, _ISO_WEEK) else so_far
+    if so_far == _DAY or (letter == "G" and so_far == _YEAR):
+        return so_far
+    if letter == "G" or letter == "V":
+        if so_far != _ABSENT and so_far != _ISO_WEEK:
+            raise ValueError(f"%{letter} does not go with the year, week or day before it")
+        return _ISO_WEEK
+    if letter == "j" or letter == "U" or letter == "W":
+        if so_far != _ABSENT and so_far != _YEAR:
+            raise ValueError(f"%{letter} does not go with the week or day before it")
+        return _YEARDAY if letter == "j" else _SUNDAYS if letter == "U" else _MONDAYS
+    return so_far
 
-    `abs` turns an absent month, day or week into the first.
-    """
+
+def _date_from(found: list[int], decider: int) -> int:
+    """`abs` turns an absent month, week or day into the first."""
     year, weekday = found[_YEAR], found[_WEEKDAY]
-    into_week = 0 if weekday == _ABSENT else (weekday + 6) % 7
     first = days_from_civil(year, 1, 1)
-    if found[_MONTH] != _ABSENT or found[_DAY] != _ABSENT:
-        return day_of(year, abs(found[_MONTH]), abs(found[_DAY]))
-    if found[_YEARDAY] != _ABSENT:
+    if decider == _YEARDAY:
         if first + found[_YEARDAY] > days_from_civil(year + 1, 1, 1):
             raise ValueError(f"the year {year} has 365 days")
         return first + found[_YEARDAY] - 1
-    if found[_ISO_YEAR] != _ABSENT or found[_ISO_WEEK] != _ABSENT:
+    if decider == _ISO_WEEK:
         start = iso_year_start(1900 if found[_ISO_YEAR] == _ABSENT else found[_ISO_YEAR])
-        return start + 7 * (abs(found[_ISO_WEEK]) - 1) + into_week
-    if found[_MONDAYS] != _ABSENT:
+        return start + 7 * (abs(found[_ISO_WEEK]) - 1) + abs(found[_ISO_DAY]) - 1
+    if decider == _MONDAYS:
+        into_week = 0 if weekday == _ABSENT else (weekday + 6) % 7
         return monday_of(first - 1) + 7 * found[_MONDAYS] + into_week
-    if found[_SUNDAYS] != _ABSENT:
-        return monday_of(first) - 1 + 7 * found[_SUNDAYS] + max(weekday, 0) % 7
-    return first
+    if decider == _SUNDAYS:
+        return monday_of(first) - 1 + 7 * found[_SUNDAYS] + max(weekday, 0)
+    return day_of(year, abs(found[_MONTH]), abs(found[_DAY]))
 
 
 def _read(steps: Sequence[Step], text: bytes, per_second: int) -> int:
-    no = _ABSENT
-    found = [1900, no, no, 0, 0, 0, 0, 0, no, no, no, no, no, no, no]
+    no = decider = _ABSENT
+    found = [1900, no, no, 0, 0, 0, 0, 0, no, no, no, no, no, no, no, no]
     at, zone = skip_spaces(text, 0), None
     for step in steps:
         if step.letter == _LITERAL:
@@ -257,6 +271,10 @@ def _read(steps: Sequence[Step], text: bytes, per_second: int) -> int:
             at = word_end(text, start)
             zone = text[start:at].decode()
         else:
+            decider, place = _decider(decider, step.letter), step.field.place
+            is_iso = place == _ISO_DAY or (place >= _ISO_YEAR and decider == _ISO_WEEK)
+            if is_iso and found[place] != _ABSENT:
+                raise ValueError(f"%{step.letter} is read twice")
             at = _read_field(text, at, step, found)
     if skip_spaces(text, at) < len(text):
         raise ValueError(f"the format ends at position {at}, and more follows")
@@ -265,7 +283,7 @@ def _read(steps: Sequence[Step], text: bytes, per_second: int) -> int:
         if hour > 12:
             raise ValueError(f"the hour {hour} cannot have AM or PM")
         hour = hour % 12 + 12 * found[_HALF]
-    minutes = (_date_from(found) * 24 + hour) * 60 + found[_MINUTE]
+    minutes = (_date_from(found, decider) * 24 + hour) * 60 + found[_MINUTE]
     seconds = minutes * 60 + found[_SECOND] - found[_OFFSET]
     wall = checked_add(
         checked_multiply(seconds, per_second), found[_NANOS] // (NANOS // per_second)

@@ -32,28 +32,6 @@ def _given(row):
     return [leaf for pair in zip(row.args, row.types) for leaf in _leaves(*pair)]
 
 
-def _reads_a_wide_decimal_as_float(row):
-    if not any(
-        pa.types.is_decimal(type) and type.precision > 18 and abs(units) > 2**24
-        for units, type in _given(row)
-    ):
-        return False
-    if isinstance(row.ours, float) and isinstance(row.theirs, float) and row.call.name != "cast":
-        return True
-    if row.call.name == "bar" and None not in (row.ours, row.theirs):
-        return abs(len(row.ours) - len(row.theirs)) <= len("█".encode())
-    ours, theirs = _leaves(row.ours, row.type), _leaves(row.theirs, row.their_type)
-    last_bits = {pa.float32(): 2.0**-22, pa.float64(): 2.0**-51}
-    return 0 < len(ours) == len(theirs) and all(
-        type == other
-        and (
-            repr(a) == repr(b)
-            or (type in last_bits and math.isclose(a, b, rel_tol=last_bits[type]))
-        )
-        for (a, type), (b, other) in zip(ours, theirs)
-    )
-
-
 def _they_write_a_float_as_a_double(row):
     text = repr(row.theirs)
     for value, type in _given(row):
@@ -199,11 +177,6 @@ DIFFERENCES = [
         "map",
         "Arrow has no map with keys of the null type, so those of `map()` are integers.",
         lambda row: not row.args,
-    ),
-    Difference(
-        "*",
-        "A decimal of over 18 digits becomes a float with one rounding fewer than in DuckDB.",
-        _reads_a_wide_decimal_as_float,
     ),
     Difference(
         "*",

@@ -11,6 +11,7 @@ from udfkit.errors import BindError
 from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, call_on_one_row, evaluate_row
 from udfkit.native import wide
+from udfkit.native.conversions import as_stored
 from udfkit.registry.closures import Closure
 
 
@@ -42,6 +43,10 @@ class _Writer:
             if node.type == pa.uint64() or getattr(node.type, "precision", 0) > 18:
                 widen = self.closure.cell("wide", wide)
                 self._write(f"{name} = None if {name} is None else {widen}({name})")
+            elif pa.types.is_nested(node.type) and not isinstance(node, bound.Column):
+                # Lists can meet in one variable only if their items are held alike.
+                held, its = self.closure.cell("held", as_stored), self.closure.cell("t", node.type)
+                self._write(f"{name} = {held}({name}, {its})")
             self._known[node] = name
         return self._known[node]
 

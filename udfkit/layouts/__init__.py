@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,11 +12,14 @@ from udfkit.layouts.dictionary import Dictionary
 from udfkit.layouts.fixed import Booleans, Decimals, Intervals, Nulls, Numbers
 from udfkit.layouts.nested import FixedLists, Lists, Structs
 from udfkit.layouts.read_only import ByteBooleans, Halves, ListViews, RunEnds, Unions, Unread
+from udfkit.lower import Static, compile_time, implements
+from udfkit.native.conversions import as_stored
 from udfkit.stored import family, storage
 
 __all__ = ["Layout", "layout_of"]
 
 
+@compile_time
 def layout_of(type: pa.DataType) -> Layout:
     """One object for each type, so that the code that is compiled for it is found again."""
     is_defined_in_python = isinstance(type, pa.ExtensionType)  # Such a type may have no hash.
@@ -43,6 +47,11 @@ def _layout_of(type: pa.DataType) -> Layout:
         case name:
             special = {"null": Nulls, "bool": Booleans, "decimal": Decimals, "interval": Intervals}
             return special.get(name, Numbers)(type)
+
+
+@implements(as_stored, fold=False)
+def _as_stored(value: Any, type: Static[pa.DataType]) -> Any:
+    return None if value is None else layout_of(type).as_stored(value)
 
 
 def _extension(type: pa.DataType) -> Layout:

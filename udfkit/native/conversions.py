@@ -2,11 +2,17 @@
 
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
+from typing import Any
 
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _MAX_DIGITS = 38
+
+
+def as_stored(value: Any, type: Any) -> Any:
+    """A stored form of `type`, or None, as it is. Compiled, it is held as a column's values are."""
+    return value
 
 
 def decimal_from_units(units: int, scale: int) -> Decimal:
@@ -31,13 +37,8 @@ def decimal_to_units(value: Decimal, scale: int) -> int:
 
 
 def decimal_to_float(units: int, scale: int) -> float:
-    """`units / 10**scale` as SQL's cast computes it: within a last bit or two of the nearest."""
-    power = 10**scale
-    if scale == 0 or -(2**53) <= units <= 2**53:
-        return float(units) / float(power)
-    whole, fraction = divmod(abs(units), power)
-    size = float(whole) + float(fraction) / float(power)
-    return -size if units < 0 else size
+    """The float nearest to `units / 10**scale`."""
+    return float(decimal_from_units(units, scale))
 
 
 def plain_decimal(text: bytes) -> tuple[int, int]:

@@ -5,8 +5,17 @@ import struct
 from ctypes import c_double
 from decimal import Decimal, FloatOperation
 
-from udfkit.lower import Wide, compile_time, decline, implements, inside, outlined, table
-from udfkit.lowlevel.integers import wide, wrap
+from udfkit.lower import (
+    Wide,
+    compile_time,
+    decline,
+    implements,
+    inside,
+    is_constant,
+    outlined,
+    table,
+)
+from udfkit.lowlevel.integers import abs_wrapping, wide, wrap
 from udfkit.lowlevel.intrinsics import below, float_bits, least, trailing_zeros, unlikely
 from udfkit.native import conversions
 from udfkit.stdlib.decimals.context import traps
@@ -22,7 +31,7 @@ from udfkit.stdlib.decimals.number import (
     product,
 )
 from udfkit.stdlib.decimals.rounding import split
-from udfkit.stdlib.floats import divide
+from udfkit.stdlib.floats import divide, is_exact, libm
 from udfkit.stdlib.numerals.digits import ten_to
 
 __udfkit_unchecked__ = True
@@ -79,6 +88,37 @@ def to_float(value: Decimal) -> float:
     else:
         size = divide(float(wrap(coefficient, 64)), table(_float_powers(), c_double)[-exponent])
     return -size if negative else size
+
+
+@implements(conversions.decimal_to_float)
+def decimal_to_float(units: int, scale: int) -> float:
+    """With a constant scale there is no call, so that a loop of casts vectorises."""
+    if not is_constant(scale) or not 0 <= scale <= MAX_DIGITS:
+        return to_float(from_units(units, -scale))
+    if scale == 0 or (scale <= _EXACT_POWERS and is_exact(units)):
+        return divide(float(units), float(10**scale))
+    size = _quotient(abs_wrapping(units), float(10**scale), _rounding_error(10**scale))
+    return -size if units < 0 else size
+
+
+@compile_time
+def _rounding_error(number: int) -> float:
+    return float(number - int(float(number)))
+
+
+def _quotient(units: int, divisor: float, divisor_rest: float) -> float:
+    """By pairs of floats, to about 100 bits. One that is all but midway between two is declined."""
+    top, middle, bottom = (float(wrap(units >> at, 43, False)) * 2.0**at for at in (86, 43, 0))
+    upper = top + middle
+    lower = top - upper + middle + bottom
+    dividend = upper + lower
+    first = divide(dividend, divisor)
+    left = libm("fma", -first, divisor, dividend) + (upper - dividend + lower)
+    second = divide(left - first * divisor_rest, divisor)
+    doubt = first * 2.0**-90
+    if first + (second - doubt) != first + (second + doubt):
+        decline()
+    return first + second
 
 
 @implements(conversions.decimal_from_units)
