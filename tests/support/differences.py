@@ -323,6 +323,10 @@ NOT_COMPARED = {
     "struct_contains": "DuckDB takes only a tuple, which test_nested.py gives it.",
     "struct_position": "Likewise.",
     **dict.fromkeys(
+        ["_json_to_text", "_uuid_to_text", "_text_to_uuid", "_uuid_to_blob", "_blob_to_uuid"],
+        "No sample has the type, which test_other_types.py compares.",
+    ),
+    **dict.fromkeys(
         [
             *("_date64_to_date", "_date64_to_timestamp", "_date64_to_text", "_date_to_date64"),
             *("_timestamp_to_date64", "_text_to_date64", "_time_to_time", "_text_to_duration"),
