@@ -32,6 +32,7 @@ ALLOWED = {
 }
 EXCEPTIONS = {
     "udfkit.registry.compiled": ["lower", "layouts"],
+    "udfkit.registry.inference": ["lower", "layouts"],
     "udfkit.registry.pickling": ["lower"],
 }
 

@@ -12,7 +12,6 @@ from udfkit.expr.interpreter import Failure, Outcome, describe_call, evaluate_co
 from udfkit.registry import DEFAULT, Function
 from udfkit.registry.coercion import MAX_PRECISION, Argument, common_type, integer_literal
 from udfkit.registry.entries import specialize
-from udfkit.registry.overloads import waits_for_constants
 from udfkit.stored import family, from_python, integer_type, logical
 
 EQUALITIES = ("=", "<>", "is distinct from")
@@ -51,7 +50,8 @@ class Typer:
         if node.value.__class__ is int and isinstance(value, int):
             self._arguments[node] = integer_literal(value, type)
         else:
-            self._arguments[node] = Argument(type, frozenset(), isinstance(value, str), True)
+            is_text, is_fraction = isinstance(value, str), isinstance(value, Decimal)
+            self._arguments[node] = Argument(type, frozenset(), is_text, True, is_fraction)
         return node
 
     def value_of(self, constant: bound.Node) -> Outcome:
@@ -128,8 +128,7 @@ class Typer:
                 is_null = True
         pairs = zip(choice.slots, choice.types)
         if is_null or any(family(type) == "null" and not slot.optional for slot, type in pairs):
-            unknown = choice.result is None and waits_for_constants(choice)
-            return self.typed(None, pa.null() if unknown else choice.result)
+            return self.typed(None, pa.null() if choice.result is None else choice.result)
         resolved = specialize(choice, constants)
         varying = tuple(arg for at, arg in enumerate(cast) if at not in constants)
         return self.note(bound.Call(resolved.result, varying, resolved))

@@ -76,10 +76,12 @@ def result_nodes(function: Definition) -> Mapping[ast.AST, str | None]:
     nodes = list(own_nodes(function.body))
     returned = (x.value for x in nodes if isinstance(x, ast.Return) and x.value)
     found: dict[ast.AST, str | None] = dict.fromkeys(x for root in returned for x in _parts(root))
+    given = [*found, *(x for node in found if isinstance(node, ast.Call) for x in node.args)]
+    names = unaliased_names(function) & {x.id for x in given if isinstance(x, ast.Name)}
     for node in nodes:
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                if value and name in unaliased_names(function):
+                if value and name in names:
                     found |= dict.fromkeys(_parts(value, is_deep=False), name)
     return found
 

@@ -1,15 +1,17 @@
 """From an annotation to its kind."""
 
 import dataclasses
+import enum
 import types
 import typing
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, NotRequired, get_args, get_origin
 
 import pyarrow as pa
 
 from udfkit.native import Ticks, Unscaled, Variable
 from udfkit.native.annotations import Marker
+from udfkit.registry.inferred import Keys, Members
 from udfkit.registry.kinds import Anything, Exact, Generic, Kind, Nullable, TicksKind, UnscaledKind
 from udfkit.registry.python_kinds import SCALARS, Items, List, Map, Record, StoredMap
 from udfkit.stored import family, is_supported, logical
@@ -72,6 +74,8 @@ class Reader:
                 raise TypeError("a column has one type: use `.overload` for the others")
             kind = self._kind(choices[0], markers)
             return Nullable(kind) if type(None) in args and not isinstance(kind, Nullable) else kind
+        if origin in (typing.Required, NotRequired):
+            return self._kind(args[0], markers)
         if origin is typing.Literal and len({type(arg) for arg in args}) == 1:
             return self._kind(type(args[0]), markers)
         if origin is list and args:
@@ -88,7 +92,17 @@ class Reader:
             return Anything()
         if isinstance(annotation, type) and annotation in KINDS:
             return KINDS[annotation]
+        if isinstance(annotation, enum.EnumType):
+            return self._enum(annotation)
         return self._record(annotation)
+
+    def _enum(self, cls: Any) -> Kind:
+        classes = {type(member.value) for member in cls}
+        if len(classes) != 1 or not classes <= {int, float, str, bytes}:
+            raise TypeError(
+                f"the values of {cls.__name__} must be all text or all of one number type"
+            )
+        return Members(cls, KINDS[classes.pop()])
 
     def _annotated(self, base: Any, notes: tuple[Any, ...], markers: set[Marker]) -> Kind:
         if Marker.ENTRIES in notes:
@@ -120,13 +134,15 @@ class Reader:
     def _record(self, cls: Any) -> Kind:
         if isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields"):
             names = list(cls._fields)
+        elif typing.is_typeddict(cls):
+            names = list(cls.__annotations__)
         elif isinstance(cls, type) and dataclasses.is_dataclass(cls):
             names = [field.name for field in dataclasses.fields(cls) if field.init]
         else:
             raise TypeError(
                 f"no Arrow type stands for {getattr(cls, '__name__', cls)}. Use int, float, bool, "
                 "str, bytes, date, datetime, time, timedelta, Decimal, UUID, list[X], "
-                "dict[K, V], tuple[X, Y], a NamedTuple or a dataclass"
+                "dict[K, V], tuple[X, Y], a NamedTuple, a TypedDict, a dataclass or an enum"
             )
         if cls in self._open:
             raise TypeError(f"{cls.__name__} holds itself, which no Arrow type does")
@@ -137,4 +153,11 @@ class Reader:
             raise TypeError(f"the field {cls.__name__}.{missing[0]} has no annotation")
         self._open.append(cls)
         fields = {name: self._kind(hints[name], set()) for name in names}
-        return Record(self._open.pop(), fields)
+        if not typing.is_typeddict(self._open.pop()):
+            return Record(cls, fields)
+        for name in cls.__optional_keys__ | {
+            n for n in names if get_origin(hints[n]) is NotRequired
+        }:
+            if not isinstance(fields[name], Nullable):
+                fields[name] = Nullable(fields[name])
+        return Keys(cls, fields)

@@ -24,6 +24,7 @@ class Argument(NamedTuple):
     """For an integer literal, the integer types that hold it."""
     is_text_literal: bool = False
     is_constant: bool = False
+    is_fraction_literal: bool = False
 
 
 def integer_literal(value: int, type: pa.DataType) -> Argument:

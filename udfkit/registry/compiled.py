@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import decimal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from udfkit.layouts import layout_of
 from udfkit.lower import Effect, Instance, Refusal, Session, freeze, status
-from udfkit.lower.types import NONE, Type, members
+from udfkit.lower.types import NONE, members
+from udfkit.registry.inference import parameter_types
 from udfkit.registry.resolved import Resolved
 
 
@@ -85,14 +85,9 @@ class LoweredFunctions:
         entry = function.entry if function.builtin or function.batch else freeze(function.entry)
         if not function.batch:
             try:
-                instance = self.session.lower(entry, *parameter_types(function))
+                instance = self.session.lower(entry, *parameter_types(function.parameters))
             except Refusal as error:
                 # Its side effects must land on the real globals, not on a copy.
                 entry, refusal = function.entry, error.with_traceback(None)
         is_volatile = function.volatile if function.volatile is not None else not instance
         return Compiled(entry, instance, refusal, is_volatile)
-
-
-def parameter_types(function: Resolved) -> Sequence[Type]:
-    layouts = [(layout_of(p.type), p.optional) for p in function.parameters]
-    return [layout.optional if is_optional else layout.stored for layout, is_optional in layouts]

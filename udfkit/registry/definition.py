@@ -14,6 +14,7 @@ import pyarrow as pa
 from udfkit.errors import CompileError
 from udfkit.native.annotations import Marker
 from udfkit.registry.annotations import Hints, Reader, Reading
+from udfkit.registry.inferred import INFERRED, is_inferred
 from udfkit.registry.kinds import Kind, Nullable
 from udfkit.stored import is_supported, logical
 
@@ -73,6 +74,7 @@ class Definition:
     strict: bool = False
     volatile: bool | None = None
     batch: bool = False
+    skip_nulls: bool = False
 
     @property
     def module(self) -> str:
@@ -92,6 +94,10 @@ class Definition:
             return Nulls.INTERNAL
         sees_nulls = any(slot.optional for slot in self.signature.slots)
         return Nulls.NEVER if sees_nulls else Nulls.NULL_IF_NULL
+
+    @property
+    def infers_result(self) -> bool:
+        return self.returns is None and is_inferred(self.signature.result)
 
     @cached_property
     def hints(self) -> Hints:
@@ -123,7 +129,7 @@ class _Declaration:
         try:
             self.python = inspect.signature(definition.body)
         except (TypeError, ValueError):
-            raise self.error("it has no signature; wrap it in an annotated function") from None
+            raise self.error("it has no signature; wrap it in a lambda") from None
 
     def error(self, problem: str) -> CompileError:
         return CompileError(f"cannot define {self.definition.name}: {problem}")
@@ -156,26 +162,13 @@ class _Declaration:
             raise self.error("with prepare=, it needs the keyword-only parameter `*, state`")
         if definition.batch and not taken:
             raise self.error("a batch function needs an argument, to learn the number of rows")
-        missing = [p.name for p in taken if p.annotation is EMPTY]
-        if self.python.return_annotation is EMPTY:
-            missing.append("its result")
-        if missing:
-            raise self.error(
-                f"no annotation for {', '.join(missing)}. Write, with your own types:\n"
-                f"    def {definition.name}{self.suggestion(asks)}:"
-            )
-
-    def suggestion(self, asks: list[str]) -> str:
-        parameters = [
-            p.replace(annotation=int if p.default in (EMPTY, None) else type(p.default))
-            if p.annotation is EMPTY and p.name not in asks
-            else p
-            for p in self.python.parameters.values()
-        ]
-        result = int if self.python.return_annotation is EMPTY else self.python.return_annotation
-        return str(self.python.replace(parameters=parameters, return_annotation=result))
+        is_bare = EMPTY in (self.python.return_annotation, *(p.annotation for p in taken))
+        if definition.batch and is_bare:
+            raise self.error("a batch function needs annotations, such as pa.Array, for all")
 
     def reading(self, annotation: Any, what: str) -> Reading:
+        if annotation is EMPTY:
+            return Reading(INFERRED, frozenset())
         try:
             return self.reader.read(annotation, what)
         except (TypeError, NameError, AttributeError, SyntaxError) as error:
@@ -183,6 +176,8 @@ class _Declaration:
 
     def slot(self, parameter: inspect.Parameter) -> Slot:
         kind, markers = self.reading(parameter.annotation, parameter.name)
+        if self.definition.skip_nulls and isinstance(kind, Nullable):
+            kind = kind.inner
         return Slot(
             parameter.name,
             kind,
@@ -201,7 +196,9 @@ class _Declaration:
         elif returns is not None:
             if not callable(returns):
                 raise self.error(f"returns= takes an Arrow type or a function, not {returns!r}")
-        elif Marker.REQUESTED not in result.markers and kind.default(_AnyBinding()) is None:
+        elif Marker.REQUESTED in result.markers or is_inferred(kind):
+            return
+        elif kind.default(_AnyBinding()) is None:
             example = "pa.decimal128(18, 2)" if "ecimal" in kind.name else "pa.int64()"
             raise self.error(f"its result, {kind.name}, needs a type such as returns={example}")
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from udfkit.errors import BindError
 from udfkit.native import remembered
 from udfkit.native.annotations import Marker
+from udfkit.native.rows import for_result
 from udfkit.registry.batches import by_distinct_values, checked_array
 from udfkit.registry.checks import copier, then
 from udfkit.registry.closures import Closure, Converter
@@ -30,6 +31,12 @@ def specialize(choice: Choice, constants: Mapping[int, Any]) -> Resolved:
 
     They are those of `choice.bakeable` that are constant, and they become part of the entry.
     """
+    if choice.result is None and choice.definition.infers_result:
+        from udfkit.registry.inference import result_type  # It brings the front end with it.
+
+        # Asked each time: the type depends on the constants that the body reads today.
+        bare = _specialize(choice, _Constants(repr(constants), constants))
+        choice = replace(choice, result=result_type(bare.name, bare.entry, bare.parameters))
     return _specialize(choice, _Constants(repr(constants), constants))
 
 
@@ -102,7 +109,10 @@ class _Entry:
                     source = closure.convert(f"enter{at}", enter, self.names[at])
                     self.names[at] = f"value{at}"
                     statements.append(f"value{at} = {source}")
-        call = f"{closure.cell('body', self.definition.body)}({', '.join(self.arguments())})"
+        callee, arguments = closure.cell("body", self.definition.body), self.arguments()
+        if self.signature.result.is_keyed:
+            callee, arguments = closure.cell("for_result", for_result), [callee, *arguments]
+        call = f"{callee}({', '.join(arguments)})"
         result = closure.convert("leave", None if batch else self.leave(), call)
         entry = closure.build("entry", parameters, *statements, f"return {result}")
         if not batch:
@@ -114,7 +124,7 @@ class _Entry:
         return by_distinct_values(checked, scalars, choice.result) if scalars else checked
 
     def leave(self) -> Converter:
-        if Marker.UNCHECKED in self.signature.result_markers:
+        if Marker.UNCHECKED in self.signature.result_markers or self.choice.result is None:
             return None
         result: pa.DataType = self.choice.result
         plain = result.value_type if pa.types.is_dictionary(result) else result

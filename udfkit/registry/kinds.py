@@ -18,7 +18,7 @@ from udfkit.registry.coercion import Argument, as_decimal, cast_cost, common_typ
 from udfkit.stored import PER_SECOND, family, logical
 
 Bindings = dict[Variable, pa.DataType]
-_GENERIC = 5
+GENERIC = 5
 """The cost of taking any type: more than naming the type, and less than a cast."""
 
 
@@ -44,6 +44,8 @@ class Kind:
     """Whether the annotation asks for stored forms, which a built-in gets as they are."""
     refuses_null_items = False
     """Whether it is a list that no null can be in."""
+    is_keyed = False
+    """Whether a result is best made as a keyed record, with a type for each key."""
     plain: pa.DataType = None
     """The type of a result, and the one that arguments of other families are cast to."""
 
@@ -85,7 +87,7 @@ class Nullable(Kind):
 
     def __post_init__(self) -> None:
         self.name, self.python = f"{self.inner.name} | None", (self.inner.python, type(None))
-        self.is_stored = self.inner.is_stored
+        self.is_stored, self.is_keyed = self.inner.is_stored, self.inner.is_keyed
 
     def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
         return self.inner.accept(argument, bindings)
@@ -114,7 +116,7 @@ class Anything(Kind):
     name, is_stored = "any", True
 
     def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
-        return Match(argument.type, _GENERIC)
+        return Match(argument.type, GENERIC)
 
     def holds(self, type: pa.DataType) -> bool:
         return True
@@ -153,7 +155,7 @@ class Generic(Kind):
         type = bindings.get(self._variable, pa.null())
         if self._variable.types:
             return by_cast(argument, type)
-        cost = _GENERIC if self._variable.where is None else _GENERIC - 2
+        cost = GENERIC if self._variable.where is None else GENERIC - 2
         return Match(type, cost + (argument.type != type))
 
     def uses(self, argument: Argument) -> Iterator[tuple[Variable, Argument]]:

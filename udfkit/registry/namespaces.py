@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     strict: bool
     volatile: bool | None
     batch: bool
+    skip_nulls: bool
 
 
 class Registry:
@@ -47,7 +48,8 @@ class Registry:
     def udf(self, body: Any = None, /, **options: Unpack[Options]) -> Any:
         """Make a function of a row's values callable on columns, in expressions and from SQL.
 
-        Its annotations give its Arrow types, and say what it does with nulls.
+        Its annotations give its Arrow types, and say what it does with nulls. A parameter with none
+        takes any column, and sees None for a null. A result with none has its type inferred.
 
         name, aliases: its names in SQL; by default, its own.
         returns: the result's Arrow type, or a function that gives it. That function's parameters
@@ -57,6 +59,7 @@ class Registry:
         strict: raise `CompileError` if the body cannot be compiled, instead of using CPython.
         volatile: calls are never folded, shared or remembered.
         batch: the body takes and returns Arrow arrays.
+        skip_nulls: a null argument gives null, with no call.
         """
         if unknown := options.keys() - Options.__annotations__.keys():
             raise CompileError(f"udf has no option {min(unknown)}=")

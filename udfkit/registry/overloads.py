@@ -26,7 +26,7 @@ class Choice:
     names: tuple[str, ...]
     """Those of the last arguments, if the call names them."""
     result: pa.DataType | None
-    """None until `returns=` has seen the constants."""
+    """None until `returns=` has seen the constants, or the type has been inferred."""
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -156,6 +156,8 @@ def _with_result(choice: Choice, bindings: Bindings, wanted: pa.DataType | None)
     signature, returns = choice.definition.signature, choice.definition.returns
     if wanted is not None and not signature.result.holds(logical(wanted)):
         return None
+    if choice.definition.infers_result:
+        return replace(choice, result=wanted)
     if callable(returns):
         choice = replace(choice, result=wanted)
         if waits_for_constants(choice):
