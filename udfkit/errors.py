@@ -1,7 +1,13 @@
 """Every error and warning that udfkit raises."""
 
+import functools
+import os
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+E = TypeVar("E", bound=BaseException)
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Error(Exception):
@@ -44,9 +50,51 @@ class EvaluationError(Error):
         super().__init__(message)
         self.row, self.call, self.reason = int(row), call, reason
 
+    def advising(self, advice: str) -> Self:
+        """This error, with the advice that fits the way in which the function was called."""
+        self.args = (f"row {self.row}: {self.call} failed: {self.reason}\n{advice}",)
+        return self
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.row, self.call, self.reason)
 
 
 class FallbackWarning(UserWarning):
-    """A function cannot be compiled, and runs in CPython."""
+    """A function cannot be compiled, or not all of it can, and what cannot runs in CPython."""
+
+
+def users_frames(error: E) -> E:
+    """`error`, with its traceback starting at the first frame that is not udfkit's."""
+    own, entry = (os.path.dirname(__file__) + os.sep, "<udfkit "), error.__traceback__
+    while entry and entry.tb_frame.f_code.co_filename.startswith(own):
+        entry = entry.tb_next
+    return error.with_traceback(entry)
+
+
+def hides_frames(function: F) -> F:
+    """Keep udfkit's own frames out of the tracebacks of the errors that a user is meant to see."""
+
+    @functools.wraps(function)
+    def udfkit(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            __tracebackhide__ = True  # For pytest and IPython.
+            if isinstance(error, Error):
+                error.__traceback__ = None
+                if error.__cause__:
+                    users_frames(error.__cause__)
+            elif (own := vars(error).pop(_OWN_FRAMES, None)) is not None:
+                error.__traceback__ = own
+            raise
+
+    return udfkit  # type: ignore[return-value]
+
+
+def as_users(error: E) -> E:
+    """Mark a user's own exception, for `hides_frames` to give it back the traceback that it has."""
+    vars(error)[_OWN_FRAMES] = users_frames(error).__traceback__
+    return error
+
+
+_OWN_FRAMES = "_udfkit_traceback"

@@ -48,6 +48,10 @@ def run(body, arguments, **options):
     return result.type, result.to_pylist()
 
 
+def letters(s):
+    yield from s
+
+
 def report(n):
     found = {"n": n}
     if n:
@@ -65,6 +69,7 @@ def report(n):
         (lambda n, rate: str(n * rate), "cost, 0.5", pa.string(), ["0.750", "0.125"]),
         (lambda n: 1 if n else 0.5, "n", pa.float64(), [1.0, 0.5]),
         (lambda n: n > 0 or None, "n", pa.bool_(), [True, None]),
+        (letters, "s", pa.list_(pa.string()), [["a", " ", "b"], ["é"]]),
         (lambda s: s.split(), "s", pa.list_(pa.string()), [["a", "b"], ["é"]]),
         (lambda at: at.date(), "at", pa.date32(), [dt.date(2024, 1, 2), dt.date(1999, 12, 31)]),
         (lambda items: items.count(None), "items", pa.int64(), [1, 0]),

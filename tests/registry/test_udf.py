@@ -211,7 +211,7 @@ def keywords(**x: int) -> int: ...
 @pytest.mark.parametrize(
     "body, options, message",
     [
-        (bare, {}, "def bare(amount: int, rate: float = 0.5) -> int:"),
+        (bare, {"batch": True}, "a batch function needs annotations"),
         (unknown, {}, "annotation of x, no Arrow type stands for set"),
         (either, {}, "use `.overload`"),
         (misspelt, {}, "'Intt' is not defined"),

@@ -16,6 +16,8 @@ from udfkit.lower.body import own_nodes
 from udfkit.lower.source import Definition
 from udfkit.lower.types import Record, Shape, Type, Value, record
 
+INDEX = object()
+"""The key under which a row holds its label in the frame's index."""
 _VIEWS = frozenset(["values", "array", "loc", "iloc", "at", "iat", "keys", "items", "index"])
 """Attributes of a dict or a pandas row that see its later changes."""
 
@@ -25,8 +27,8 @@ class Table(Protocol):
 
     labels: Sequence[Hashable]
 
-    def want(self, code: Any, label: Any) -> Value:
-        """Note that a column is read, and give a value of its type for a trial lowering."""
+    def want(self, code: Any, row: Value, label: Any) -> Value:
+        """The value of a column that `row` does not hold. It may be good only for its type."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Keyed:
     is_own: bool = False
     """Whether it was made for this call, so that no one else could see a change to it."""
     table: Table | None = None
+    dtype: Any = None
+    """That of a pandas Series, if it is known."""
 
 
 def keyed(cls: type, items: Mapping[Any, Value], payload: Keyed) -> Value:
@@ -50,7 +54,11 @@ def payload_of(kind: Type) -> Keyed | None:
 def keys_of(kind: Any) -> tuple[Any, ...]:
     """A keyed record's keys, in order."""
     table = kind.shape.payload.table
-    return tuple(dict.fromkeys([*(table.labels if table else ()), *kind.shape.names]))
+    return tuple(
+        dict.fromkeys(
+            [*(table.labels if table else ()), *(x for x in kind.shape.names if x is not INDEX)]
+        )
+    )
 
 
 def item_of(code: Any, value: Value, key: Any) -> Value:
@@ -58,7 +66,7 @@ def item_of(code: Any, value: Value, key: Any) -> Value:
     kind: Any = value.type
     if key in kind.shape.names:
         return value.fields[kind.shape.names.index(key)]
-    found: Value = kind.shape.payload.table.want(code, key)
+    found: Value = kind.shape.payload.table.want(code, value, key)
     return found
 
 

@@ -24,6 +24,10 @@ class Compiled:
     is_volatile: bool
 
     @property
+    def refusals(self) -> list[Refusal]:
+        return [self.refusal] if self.refusal else []
+
+    @property
     def is_speculable(self) -> bool:
         """Whether it may run on rows that do not reach it, and on what lies under a null."""
         if not self.instance or self.instance.result.has_list:  # It may be copied, by its pointer.

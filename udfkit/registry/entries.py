@@ -1,5 +1,6 @@
 """Builds a call's entry: the closure that converts the arguments, runs the body, and checks."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,6 +16,7 @@ from udfkit.registry.batches import by_distinct_values, checked_array
 from udfkit.registry.checks import copier, then
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.definition import STATE, Nulls
+from udfkit.registry.inferred import is_inferred
 from udfkit.registry.overloads import Choice, refusal, waits_for_constants
 from udfkit.registry.resolved import Baked, Parameter, Resolved
 
@@ -113,6 +115,8 @@ class _Entry:
         if self.signature.result.is_keyed:
             callee, arguments = closure.cell("for_result", for_result), [callee, *arguments]
         call = f"{callee}({', '.join(arguments)})"
+        if is_inferred(self.signature.result) and inspect.isgeneratorfunction(self.definition.body):
+            call = f"list({call})"
         result = closure.convert("leave", None if batch else self.leave(), call)
         entry = closure.build("entry", parameters, *statements, f"return {result}")
         if not batch:

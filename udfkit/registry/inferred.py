@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from udfkit.native import Variable
 from udfkit.native.rows import Row, make_row
-from udfkit.registry.checks import instance_of, list_size, mismatch, of_length, then
+from udfkit.registry.checks import instance_of, list_size, mismatch, of_length, or_none, then
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.coercion import Argument
 from udfkit.registry.kinds import GENERIC, Anything, Bindings, Kind, Match, Nullable
@@ -59,6 +59,11 @@ def is_inferred(kind: Kind) -> bool:
 
 
 @lru_cache(maxsize=1024)
+def natural(type: pa.DataType) -> Converter:
+    """From a stored form of a logical type to Python's value, and from None to None."""
+    return or_none(_enter(type))
+
+
 def _enter(type: pa.DataType) -> Converter:
     match family(type):
         case "list":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -10,12 +9,11 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.codegen.program import Program
-from udfkit.errors import CompileError, FallbackWarning
 from udfkit.expr import bound
 from udfkit.layouts import layout_of
 from udfkit.optimize import optimize
 from udfkit.registry.compiled import LoweredFunctions
-from udfkit.runtime import inputs
+from udfkit.runtime import fallback, inputs
 from udfkit.runtime.morsels import too_long
 from udfkit.runtime.scheduler import Piece, Scheduler
 from udfkit.runtime.selection import SelectionVector, ascending
@@ -27,8 +25,14 @@ _from_arrays = pa.RecordBatch.from_arrays
 class Executable:
     """An optimized query with its compiled code, behind a plan, a filter or a call on columns."""
 
-    def __init__(self, query: bound.Query, raises: bool, disabled: Collection[str] = ()) -> None:
-        self.compiler, self.raises, self.disabled = LoweredFunctions(), raises, disabled
+    def __init__(
+        self,
+        query: bound.Query,
+        raises: bool,
+        disabled: Collection[str] = (),
+        compiler: LoweredFunctions | None = None,
+    ) -> None:
+        self.compiler, self.raises, self.disabled = compiler or LoweredFunctions(), raises, disabled
         self.written = bound.rewrite(query, self._frozen)
         self.query, self.reports = optimize(self.written, self.compiler, disabled)
         self.schema = pa.schema([self._field(*output) for output in query.outputs.items()])
@@ -75,7 +79,7 @@ class Executable:
         else:
             return _no_columns(sum(map(runner.rows, pieces)))
         if order is not None:
-            columns = [_take(column, order) for column in columns]
+            columns = [take(column, order) for column in columns]
         return _from_arrays(columns, None, self.schema)
 
     def _frozen(self, node: bound.Node) -> bound.Node:
@@ -91,12 +95,11 @@ class Executable:
     def _report_refusals(self) -> None:
         calls = (node for node in bound.walk(self.written.roots) if isinstance(node, bound.Call))
         for function in {node.function.body: node.function for node in calls}.values():
-            if refusal := self.compiler(function).refusal:
-                message = f"{function.name}() cannot be compiled: {refusal}"
-                if function.strict:
-                    raise CompileError(message)
-                advice = "It runs in CPython, which is slower. strict=True makes this an error."
-                _warn(f"{message}\n{advice}", function.body)
+            code = self.compiler(function)
+            is_partial = code.instance is not None
+            fallback.report(
+                function.name, function.body, code.refusals, is_partial, function.strict
+            )
 
 
 class _Runner:
@@ -161,7 +164,7 @@ class _Runner:
             return [arrays[source] for _, arrays in pieces]
         place = placement.places[source.index]
         if self._is_filtered:
-            return [_take(morsel.data.column(place), arrays[-1]) for morsel, arrays in pieces]
+            return [take(morsel.data.column(place), arrays[-1]) for morsel, arrays in pieces]
         column = data.column(place)
         return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
 
@@ -179,7 +182,7 @@ def _is_copied_in_loop(type: pa.DataType) -> bool:
     return is_supported(type) and (layout_of(type).is_flat or family(type) in ("string", "binary"))
 
 
-def _take(array: pa.Array, rows: pa.Array) -> pa.Array:
+def take(array: pa.Array, rows: pa.Array) -> pa.Array:
     try:
         return array.take(rows)
     except pa.ArrowNotImplementedError:
@@ -197,11 +200,3 @@ def _concatenate(arrays: list[pa.Array]) -> pa.Array:
 
 def _no_columns(rows: int) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(rows)], [""]).select([])
-
-
-def _warn(message: str, body: Any) -> None:
-    """At the function's own definition, so that Python shows it once however many plans use it."""
-    code, scope = getattr(body, "__code__", None), getattr(body, "__globals__", {})
-    filename, line = (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
-    seen = scope.setdefault("__warningregistry__", {})
-    warnings.warn_explicit(message, FallbackWarning, filename, line, scope.get("__name__"), seen)
