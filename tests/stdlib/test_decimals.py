@@ -14,6 +14,7 @@ from support.harness import Compiled, agrees, check
 from udfkit.lower import Refusal, Wide
 from udfkit.native import plain_decimal
 from udfkit.native.conversions import decimal_from_units, decimal_to_units
+from udfkit.stdlib.decimals.number import split_product
 
 MODES = [getattr(decimal, name) for name in dir(decimal) if name.startswith("ROUND_")]
 MONEY = ["0", "-0.00", "1", "-1.00", "2.5", "-3.5", "0.005", "19.99", "1234567.895", "100", "7.25"]
@@ -88,6 +89,33 @@ def test_powers():
     bases = ["1.05", "-1.00", "1", "1.0041666", "0.5", "2", "10", *LONG, *numbers(100, 4)]
     bases = [base for base in bases if Decimal(base)]
     check(power, itertools.product(bases, [0, 1, 2, 3, 12, 360, -1, -2, -360]), 20)
+
+
+@pytest.mark.parametrize("precision", [1, 5, 28, 30])
+def test_annuities(precision):
+    def factors(rate: str, months: int):
+        growth = 1 + Decimal(rate) / 1200
+        return (
+            str(growth**-months),
+            str(growth**months),
+            str((-growth) ** round(Decimal(months % 9), 1)),
+        )
+
+    rng = random.Random(precision)
+    rates = [f"{rng.uniform(0, 40):.{rng.randrange(4)}f}" for _ in range(1500)]
+    with decimal.localcontext(prec=precision):
+        check(factors, [(rate, rng.randrange(1, 481)) for rate in rates])
+
+
+def test_a_product_is_split_exactly():
+    def parts(a: Wide, b: Wide, drop: int):
+        return split_product(a, b, drop)
+
+    rng, compiled = random.Random(0), Compiled(parts)
+    for drop, _ in itertools.product(range(1, 39), range(200)):
+        a = rng.choice([10**38 - 1, 10**37, rng.randrange(10**38)])
+        b = rng.choice([10**drop - 1, 5 * 10 ** (drop - 1), rng.randrange(10**drop)])
+        assert compiled(a, b, drop) == divmod(a * b, 10**drop)
 
 
 def test_rounding():

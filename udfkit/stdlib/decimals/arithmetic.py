@@ -3,12 +3,10 @@
 import decimal
 import operator
 from collections.abc import Callable
-from ctypes import c_int64
 from decimal import Decimal, DivisionByZero, InvalidOperation
 from typing import Any
 
 from udfkit.lower import (
-    WIDE,
     Wide,
     compile_time,
     decline,
@@ -16,9 +14,8 @@ from udfkit.lower import (
     inside,
     is_constant,
     outlined,
-    stack,
 )
-from udfkit.lowlevel.integers import divide_long, unsigned, wide, word, wrap
+from udfkit.lowlevel.integers import unsigned, wide, word, wrap
 from udfkit.lowlevel.intrinsics import (
     leading_zeros,
     least,
@@ -46,6 +43,7 @@ from udfkit.stdlib.decimals.number import (
     is_small,
     power_of_ten,
     product,
+    split_product,
 )
 from udfkit.stdlib.decimals.rounding import (
     TOO_LONG,
@@ -177,26 +175,13 @@ def subtract(a: Decimal, b: Decimal | int) -> Decimal:
 def _multiply(a: Decimal, b: Decimal, context: Context) -> Decimal:
     x, y = inside(a), inside(b)
     drop = most(count_digits(x.coefficient) + count_digits(y.coefficient) - MAX_DIGITS, 0)
-    # The whole product in four words, which is then divided down to two.
-    x_high, y_high = x.coefficient >> 64, y.coefficient >> 64
-    low = product(x.coefficient, y.coefficient)
-    middle = product(x_high, y.coefficient) + unsigned(low >> 64)
-    cross = product(x.coefficient, y_high) + unsigned(middle)
-    words = stack(32).view(c_int64)
-    words[0], words[1] = low, cross
-    words.view(WIDE)[1] = product(x_high, y_high) + (middle >> 64) + (cross >> 64)
-    left, sticky = drop, False
-    while left > 0:
-        power, rest = ten_to(least(left, WORD_DIGITS)), 0
-        for at in range(3, -1, -1):
-            whole = divide_long(rest, words[at], power) if rest else quotient(words[at], power)
-            words[at], rest = whole, words[at] - whole * power
-        left, sticky = left - WORD_DIGITS, sticky | (rest != 0)
-    coefficient = words.view(WIDE)[0]
+    coefficient, rest = x.coefficient * y.coefficient, wide(0)
+    if drop:
+        coefficient, rest = split_product(x.coefficient, y.coefficient, drop)
     if drop and count_digits(coefficient) <= context.precision:
         decline()
     exponent = x.exponent + y.exponent + drop
-    return finish(Number(coefficient, exponent, x.negative != y.negative), sticky, context)
+    return finish(Number(coefficient, exponent, x.negative != y.negative), rest != 0, context)
 
 
 @binary(operator.mul)
@@ -310,6 +295,24 @@ def modulo(a: Decimal, b: Decimal | int) -> Decimal:
     return divide_with_rest(a, b)[1]
 
 
+def _times(a: Decimal, b: Decimal, working: Context) -> Decimal:
+    """Multiply, rounding half to even. Most steps of a power have factors of the full precision."""
+    x, y, drop = inside(a), inside(b), working.precision
+    smallest = power_of_ten(least(drop, MAX_DIGITS) - 1)
+    limit = 10 * smallest
+    are_full = (smallest <= x.coefficient < limit) & (smallest <= y.coefficient < limit)
+    if unlikely((drop > MAX_DIGITS) | (not are_full)):
+        return _multiply(a, b, working)
+    kept, rest = split_product(x.coefficient, y.coefficient, drop)
+    if kept < smallest:
+        drop -= 1
+        kept, rest = split_product(x.coefficient, y.coefficient, drop)
+    kept += rest + (kept & 1) > power_of_ten(drop) >> 1
+    if unlikely(kept == limit):
+        kept, drop = smallest, drop + 1
+    return Number(kept, x.exponent + y.exponent + drop, x.negative != y.negative)
+
+
 @outlined
 def _power(base: Decimal, count: int, context: Context) -> Decimal:
     """As libmpdec does it, whose last digit depends on the working precision and on the order."""
@@ -324,12 +327,14 @@ def _power(base: Decimal, count: int, context: Context) -> Decimal:
         base = _divide(Number(1, 0, False), base, working)
     result = base
     for bit in range(62 - leading_zeros(size), -1, -1):
-        result = _multiply(result, result, working)
+        result = _times(result, result, working)
         if size >> bit & 1:
-            result = _multiply(result, base, working)
+            result = _times(result, base, working)
     return finish(result, False, context)
 
 
 @implements(operator.pow, pow)
-def power(base: Decimal, exp: int) -> Decimal:
-    return _power(base, word(exp), current())
+def power(base: Decimal, exp: Decimal | int) -> Decimal:
+    if isinstance(exp, Decimal) and int(exp) != exp:
+        decline()
+    return _power(base, word(int(exp)), current())

@@ -3,7 +3,17 @@
 import functools
 from decimal import Decimal
 
-from udfkit.lower import WIDE, Fields, Wide, compile_time, decline, represents, table
+from udfkit.lower import (
+    INT,
+    WIDE,
+    Fields,
+    Wide,
+    compile_time,
+    decline,
+    instruction,
+    represents,
+    table,
+)
 from udfkit.lowlevel.integers import abs_wrapping, bit_length, unsigned, wide, width, wrap
 from udfkit.lowlevel.intrinsics import below
 
@@ -54,6 +64,43 @@ def is_small(coefficient: Wide) -> bool:
 def product(a: int, b: int) -> Wide:
     """Of two unsigned words, in one instruction."""
     return unsigned(a) * unsigned(b)
+
+
+_shifted_product = instruction(
+    """
+    zext i128 $0 to i256
+    zext i128 $1 to i256
+    mul i256 $a, $b
+    zext i64 $2 to i256
+    lshr i256 $c, $d
+    trunc i256 $e to i128
+    """,
+    [WIDE, WIDE, INT],
+    WIDE,
+)
+
+
+@compile_time
+@functools.cache
+def _reciprocals() -> bytes:
+    """Those of the powers of ten from 10 up, each scaled to fill 128 bits."""
+    powers = (10**count for count in range(1, MAX_DIGITS + 1))
+    return b"".join((2 ** (127 + x.bit_length()) // x).to_bytes(16, "little") for x in powers)
+
+
+def split_product(a: Wide, b: Wide, drop: int) -> tuple[Wide, Wide]:
+    """`divmod(a * b, 10**drop)`, for 1 to MAX_DIGITS dropped and at most MAX_DIGITS kept.
+
+    This is Barrett's reduction, which needs no division. Its estimate is short by two at most.
+    """
+    power = power_of_ten(drop)
+    top = _shifted_product(a, b, bit_length(power) - 1)
+    whole = _shifted_product(top, table(_reciprocals(), WIDE)[drop - 1], 128)
+    rest = a * b - whole * power
+    for _ in (1, 2):
+        is_short = (rest < 0) | (rest >= power)  # It is unsigned.
+        whole, rest = whole + is_short, rest - power if is_short else rest
+    return whole, rest
 
 
 def is_moderate(exponent: int) -> bool:

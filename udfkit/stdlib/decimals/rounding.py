@@ -27,6 +27,7 @@ from udfkit.stdlib.decimals.number import (
     is_small,
     power_of_ten,
     product,
+    split_product,
 )
 from udfkit.stdlib.numerals.digits import ten_to
 
@@ -63,7 +64,7 @@ def _shifted(coefficient: Wide, negative: bool, drop: int, rule: int, sticky: bo
     if drop > MAX_DIGITS:
         coefficient, drop = wide(coefficient != 0), 1
     power = power_of_ten(drop)
-    kept, rest = split(coefficient, power)
+    kept, rest = split_product(coefficient, 1, drop)
     # More digits matter only where they turn nothing into something, or a half into more.
     if sticky and (rest == 0 or rest == power >> 1):
         rest += 1
