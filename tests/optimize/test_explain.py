@@ -1,6 +1,6 @@
 """What a plan says of itself, and of one row."""
 
-import json
+import pprint
 import re
 
 import pyarrow as pa
@@ -15,7 +15,7 @@ SELECT = {"o": "if(b > 1, halvings(a), a // b)"}
 
 @uk.udf
 def dumped(n: int) -> str:
-    return json.dumps(n)
+    return pprint.pformat(n)
 
 
 @uk.udf(strict=True)
@@ -41,7 +41,7 @@ def test_explain():
     ]:
         assert part in text
     assert re.search(r"there_and_back.* [12] calls? replayed", text)
-    assert re.search(r"not compiled: .*dumps", text)
+    assert re.search(r"not compiled: .*pformat", text)
 
 
 TRACES = {

@@ -1,7 +1,7 @@
 """Plans, filters and projectors, through the public interface."""
 
-import json
 import math
+import pprint
 import re
 import signal
 import threading
@@ -110,12 +110,12 @@ def test_what_cannot_be_compiled_runs_once_for_each_row_that_reaches_it():
     seen = []
 
     def logged(n: int) -> int:
-        seen.append(json.dumps(n))
+        seen.append(pprint.pformat(n))
         return 8 // n
 
-    with pytest.raises(uk.CompileError, match=r"(?s)json.dumps\(\).*line \d+"):
+    with pytest.raises(uk.CompileError, match=r"(?s)pprint.pformat\(\).*line \d+"):
         uk.compile(SMALL.schema, {"r": uk.udf(logged, strict=True)(uk.col("n"))})
-    with pytest.warns(uk.FallbackWarning, match="json.dumps") as warned:
+    with pytest.warns(uk.FallbackWarning, match="pprint.pformat") as warned:
         plan = uk.compile(SMALL.schema, {"r": uk.udf(logged)(uk.col("n"))}, "n <> 2")
     with pytest.raises(uk.EvaluationError, match=r"row 2: logged\(n=0\)"):
         plan(SMALL)

@@ -10,21 +10,30 @@ import operator
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping, MappingView, Sequence
 from dataclasses import dataclass, replace
-from types import BuiltinMethodType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    GeneratorType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 from udfkit.jit.routine import Routine
 from udfkit.lower import folding, operators, protocol, status
 from udfkit.lower.body import Body, Signature, signature_of
-from udfkit.lower.classes import BOXED, Representation, is_users, own_method, shape_of
-from udfkit.lower.convert import convert
-from udfkit.lower.errors import Refusal, Retry, Unreachable
+from udfkit.lower.classes import BOXED, Representation, is_users, opener_of, own_method, shape_of
+from udfkit.lower.convert import convert, restrict
+from udfkit.lower.errors import Refusal, Retry, Unreachable, Unsupported
 from udfkit.lower.flow import Flow
 from udfkit.lower.freeze import is_overloaded, plain_function
 from udfkit.lower.ir import Effect, typed
 from udfkit.lower.keyed import Keyed, keyed, payload_of
-from udfkit.lower.operators import METHODS, SCALARS, SYMBOLS, as_operand, is_mixed_in
-from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro
+from udfkit.lower.mistakes import SAMPLES, is_type_error
+from udfkit.lower.operators import METHODS, SYMBOLS, as_operand, is_mixed_in
+from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro, hints_of
 from udfkit.lower.source import is_fixed, is_library, package_of
 from udfkit.lower.types import (
     BOOL,
@@ -41,6 +50,7 @@ from udfkit.lower.types import (
     constant,
     is_missing,
     known,
+    members,
     record,
 )
 
@@ -101,6 +111,7 @@ class Calls(Flow):
     body: Body
     """The function whose code is being emitted."""
     reached_cuts: set[ast.AST]
+    _unsupported: list[Unsupported] | None = None
 
     def run(self, body: Body, arguments: dict[str, Value]) -> Value:
         raise NotImplementedError
@@ -122,7 +133,9 @@ class Calls(Flow):
             return self._call_object(plain_function(kind.value), args, named)
         if isinstance(kind, Record) and kind.shape == METHOD:
             function, owner = callee.fields
-            return self.call(function, [owner, *args], named)
+            return self.split_loosely(
+                function, lambda x: self.call(x, [self._owner_for(x, owner), *args], named)
+            )
         if isinstance(kind, Record) and isinstance(closure := kind.shape.payload, Closure):
             held = list(zip(kind.shape.names, callee.fields))
             captured, defaults = dict(held[: closure.captured]), dict(held[closure.captured :])
@@ -137,6 +150,11 @@ class Calls(Flow):
         if method := own_method(kind.python, "__call__"):
             return self.call(constant(method), [callee, *args], named)
         raise Refusal(f"a {kind} is called")
+
+    def _owner_for(self, method: Value, owner: Value) -> Value:
+        """`x.count` may be that of a str or of a list, but each goes with its own class."""
+        cls = getattr(getattr(method.type, "value", None), "__objclass__", object)
+        return restrict(self, owner, lambda kind: issubclass(kind.python, cls))
 
     def attribute(self, value: Value, name: str) -> Value:
         kind = value.type
@@ -179,7 +197,7 @@ class Calls(Flow):
 
     def _member_attribute(self, member: Value, name: str) -> Value:
         """Often the row never holds this member here, and so it must not stop the compilation."""
-        is_plain = member.type.python in (bool, *SCALARS) or is_missing(member.type)
+        is_plain = member.type.python in SAMPLES or is_missing(member.type)
         if is_plain and not hasattr(member.type.python, name):
             raise self.fail(AttributeError)
         return self.attribute(member, name)
@@ -382,6 +400,12 @@ class Calls(Flow):
         for overload in sorted(OVERLOADS.get(target, ()), key=lambda found: found.generality):
             verdict = overload.verdict(args, named)
             if verdict and not (is_split and target in SPECIAL):
+                closed = _stand_ins(overload.function, args, named)
+                if any(isinstance(value.type, Union) for value in closed):
+                    break
+                opened = {value: self.invoke(opener_of(value.type), value) for value in closed}
+                args = [opened.get(value, value) for value in args]
+                named = {name: opened.get(value, value) for name, value in named.items()}
                 return self._call_function(overload.function, args, named)
             if verdict is not False:
                 break
@@ -389,12 +413,11 @@ class Calls(Flow):
             return self._split_call(target, args, named)
         if found := self._with_builtins(target, args, named):
             return found
+        if not named and is_type_error(target, args):
+            raise self.fail(TypeError)
         if any(value.type == NONE for value in values):
             is_certain = target in _NONE_IS_A_TYPE_ERROR and not named
             raise self.fail(TypeError if is_certain else status.DECLINED)
-        classes = {value.type.python for value in values}
-        if target is operator.mul and classes in ({str}, {str, float}):
-            raise self.fail(TypeError)
         sees_value = target is operator.getitem or target not in (*METHODS, *_SHOWING)
         if sees_value and any(map(is_mixed_in, values)):
             return self._dispatch(
@@ -402,7 +425,7 @@ class Calls(Flow):
                 [as_operand(None, arg) for arg in args],
                 {name: as_operand(None, x) for name, x in named.items()},
             )
-        raise Refusal(f"{_describe(target, [str(value.type) for value in values])} is not compiled")
+        raise Unsupported(f"{_describe(target, [str(x.type) for x in values])} is not compiled")
 
     def _with_builtins(self, target: Any, args: Sequence[Value], named: Named) -> Value | None:
         """Call an overload that fits once the fewest arguments are seen as built-in numbers."""
@@ -435,7 +458,36 @@ class Calls(Flow):
                 self.guesses.flags.add(key)  # Most often an error, and no fault of the code's.
                 raise Retry from None
 
-        return self.split(values[at], with_member)
+        return self.split_loosely(values[at], with_member)
+
+    def split_loosely(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """Like `split`, but a plain member that is unsupported declines, unless none is left."""
+        if not isinstance(value.type, Union):
+            return action(value)
+        outer = self._unsupported
+        self._unsupported = unsupported = [] if outer is None else outer
+
+        def with_member(member: Value) -> Value:
+            block = self.block
+            try:
+                return action(member)
+            except Unsupported as refusal:
+                is_plain = (
+                    member.type.python in SAMPLES or member.type.python is MethodDescriptorType
+                )
+                if not is_plain or self.block is not block:
+                    raise
+                unsupported.append(refusal)
+                raise self.fail(status.DECLINED) from None
+
+        try:
+            return self.split(value, with_member)
+        except Unreachable:
+            if unsupported and outer is None:
+                raise unsupported[0] from None
+            raise
+        finally:
+            self._unsupported = outer
 
     def _fold(self, target: Any, args: Sequence[Value], named: Named) -> Value | None:
         values = [*args, *named.values()]
@@ -460,6 +512,16 @@ def _is_foreign(function: FunctionType, caller: FunctionType) -> bool:
     package, own = (package_of(f.__globals__.get("__name__")) for f in (function, caller))
     is_installed = "-packages" in function.__code__.co_filename
     return is_installed and package != own and not is_fixed(package) and not is_fixed(own)
+
+
+def _stand_ins(function: FunctionType, args: Sequence[Value], named: Named) -> list[Value]:
+    """The arguments that may have to be opened for an overload: see `represents`."""
+    found = [x for x in (*args, *named.values()) if any(map(opener_of, members(x.type)))]
+    if not found:
+        return []
+    signature, defaults = signature_of(function)
+    bound, hints = signature.bind(args, named, defaults) or {}, hints_of(function)
+    return [x for name, x in bound.items() if x in found and hints.get(name, Any) is not Any]
 
 
 def _apply(target: Callable[..., Any], args: Sequence[Value], named: Named) -> Any:

@@ -12,7 +12,7 @@ from types import CellType, FunctionType
 from typing import Annotated, Any
 
 from udfkit.lower.source import is_library
-from udfkit.lower.types import ADDRESS, BOOL, FLOAT, INT, TUPLE, WIDE, Shape, Type
+from udfkit.lower.types import ADDRESS, BOOL, FLOAT, INT, TUPLE, WIDE, Record, Shape, Type
 
 Address = Annotated[Any, ADDRESS]
 """A pointer to bytes."""
@@ -27,6 +27,7 @@ _EMPTY_BASES = object, abc.ABC, typing.Generic
 _HOOKS = "__getattr__", "__getattribute__", "__setattr__", "__del__"
 _TUPLE_HOOKS = "__iter__", "__len__", "__getitem__", "__contains__", "__hash__"
 
+_Step = Callable[[Any], Any] | None
 _PLAIN = {int: INT, float: FLOAT, bool: BOOL}
 _FOR_CONSTANTS: dict[type, Representation] = {}
 
@@ -34,8 +35,8 @@ _FOR_CONSTANTS: dict[type, Representation] = {}
 class Representation:
     """The fields that compiled code holds for an instance of `python`. A call makes one."""
 
-    def __init__(self, python: type, fields: Any, encode: Callable[[Any], Any] | None) -> None:
-        self.fields, self.encode = fields, encode
+    def __init__(self, python: type, fields: Any, encode: _Step, opens: _Step = None) -> None:
+        self.fields, self.encode, self.opens = fields, encode, opens
         self.shape = Shape(python, fields._fields, opaque=True, payload=self)
 
     @functools.cached_property
@@ -48,19 +49,31 @@ class Representation:
         )
 
 
-def represents(python: type, constant: Callable[[Any], Any] | None = None) -> Callable[[Any], Any]:
+def represents(python: type, constant: _Step = None, opens: _Step = None) -> Callable[[Any], Any]:
     """Make a NamedTuple the compiled form of `python`.
 
     `constant` gives the fields for an object known at compile time, with bytes for an `Address`.
+    A form that stands in for the class's usual one `opens` to that, for each overload that names
+    the class.
     """
 
     def register(fields: Any) -> Any:
-        representation = Representation(python, fields, constant)
+        representation = Representation(python, fields, constant, opens)
         if constant:
             _FOR_CONSTANTS[python] = representation
         return representation
 
     return register
+
+
+def opener_of(kind: Type) -> _Step:
+    """What gives the usual form of a value that is a stand-in."""
+    return getattr(kind.shape.payload, "opens", None) if isinstance(kind, Record) else None
+
+
+def may_change(kind: Type) -> bool:
+    """Whether a value can reach anything that a row may change."""
+    return kind.has_list or any(map(opener_of, kind.walk()))
 
 
 def is_generated(function: Any) -> bool:

@@ -28,6 +28,10 @@ class Skipped(Exception):
     """In a survey, this statement is cut, or needs the value of one that is."""
 
 
+class Unsupported(Refusal):
+    """A function has compiled forms, but none for these arguments."""
+
+
 class Unreachable(Exception):
     """Control never gets past what was just emitted."""
 

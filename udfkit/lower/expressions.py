@@ -390,7 +390,7 @@ class Expressions(Scopes):
             made = lists.adopt(self, (self.key(node), dict), self.invoke(dict))
             for key, value in zip(node.keys, node.values):
                 operands = map(self.evaluate, filter(None, (key, value)))
-                self.invoke(operator.setitem if key else dict.update, made, *operands)
+                self.invoke(operator.setitem if key else protocol.spread, made, *operands)
             return made
         pairs = [
             pack([self.evaluate(k), self.evaluate(v)]) for k, v in zip(node.keys, node.values) if k

@@ -19,6 +19,10 @@ def copy_into(target: Any, items: Any) -> Any:
     """Append `items` to the list `target`."""
 
 
+def spread(target: Any, mapping: Any) -> None:
+    """Add `**mapping` to the dict `target`."""
+
+
 def concatenate(*pieces: str) -> Any:
     """Join the pieces of an f-string."""
 
@@ -53,6 +57,10 @@ def load(cell: Any) -> Any:
 
 def store(cell: Any, value: Any) -> None:
     """Assign to a shared variable."""
+
+
+def iterable(items: Any) -> Any:
+    """A union with a member that opens, in the form that a loop is best compiled for."""
 
 
 def resumable(items: Any) -> Any:

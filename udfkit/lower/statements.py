@@ -16,7 +16,7 @@ from types import GeneratorType
 from udfkit.lower import desugar, folding, lists, protocol, status
 from udfkit.lower.body import assigned_names, own_nodes, yields
 from udfkit.lower.captures import leaked_names
-from udfkit.lower.classes import own_method
+from udfkit.lower.classes import opener_of, own_method
 from udfkit.lower.cuts import SKIPPED
 from udfkit.lower.errors import Refusal, Retry, Skipped
 from udfkit.lower.expressions import OPERATORS, Consumer
@@ -29,6 +29,7 @@ from udfkit.lower.types import (
     NONE,
     Const,
     Record,
+    Union,
     Value,
     constant,
     members,
@@ -125,6 +126,8 @@ class Statements(Handlers):
                     self.guesses.flags.add((key, _MAX_FORCED))
                     raise Retry from None
 
+        if isinstance(items.type, Union) and any(map(opener_of, items.type.members)):
+            items = self.invoke(protocol.iterable, items)
         self.attempt(end, lambda: self.split(items, run))
         return end
 
@@ -252,13 +255,13 @@ class Statements(Handlers):
                 if Const(NotImplemented) in members(result.type):
                     raise Refusal(f"{method.__qualname__} may return NotImplemented")
                 return result
-            if self.has_overload(in_place, left, b):
+            is_changed = issubclass(left.type.python, list | set | dict | bytearray)
+            is_changed &= hasattr(left.type.python, f"__{in_place.__name__}__")
+            if is_changed or self.has_overload(in_place, left, b):
                 return self.invoke(in_place, left, b)
-            if issubclass(left.type.python, list | set | dict | bytearray):
-                raise Refusal(f"`{ast.unparse(node)}` is not compiled for a {left.type}")
             return self.binary(node.op, left, b)
 
-        write(lists.adopt(self, self.key(node), self.split(a, apply)))
+        write(lists.adopt(self, self.key(node), self.split_loosely(a, apply)))
 
     def _Delete(self, node: ast.Delete) -> None:
         for target in node.targets:

@@ -43,6 +43,7 @@ from udfkit.native.annotations import (
 from udfkit.native.calendars import civil_from_days, days_from_civil, days_in_month, iso_week_date
 from udfkit.native.clocks import run_started, wall_offset, zone_offset
 from udfkit.native.conversions import decimal_to_float, plain_decimal
+from udfkit.native.documents import JsonNode, read_json
 from udfkit.native.integers import checked_add, checked_multiply, checked_subtract, wide, wrap
 from udfkit.native.numerals import float32_text, parse_float32, parse_integer
 from udfkit.native.reals import divide, libm, random, to_float32
@@ -64,6 +65,7 @@ __all__ = [
     "Int64",
     "Integer",
     "Interval",
+    "JsonNode",
     "Micros",
     "Number",
     "Real",
@@ -99,6 +101,7 @@ __all__ = [
     "parse_integer",
     "plain_decimal",
     "random",
+    "read_json",
     "remembered",
     "run_started",
     "simple_lower",

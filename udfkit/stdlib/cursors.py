@@ -7,7 +7,7 @@ from types import GeneratorType
 from typing import Any, NamedTuple
 
 from udfkit.lower import Refusal, decline, implements, inside, macro, protocol, refuse, represents
-from udfkit.lower.classes import BOXED
+from udfkit.lower.classes import BOXED, may_change
 from udfkit.lower.source import is_ours
 from udfkit.lower.types import Const, List, Record, Type, Value, constant
 from udfkit.lowlevel import lists
@@ -51,7 +51,7 @@ Cursor = represents(Resumable)(_Place)
 
 def _may_change(kind: Type) -> bool:
     """Whether running the user's code that a value holds may change a list or a cell."""
-    for inner in kind.walk() if kind.has_list else ():
+    for inner in kind.walk() if may_change(kind) else ():
         payload = inner.shape.payload if isinstance(inner, Record) else None
         if inner.python is Resumable or payload is BOXED:
             return True
@@ -121,7 +121,7 @@ def _list_under(code: Any, items: Value) -> Value:
 @macro
 def holds_a_list(code: Any, value: Value) -> Value:
     """Whether an iterator or a function can reach anything that may change."""
-    return constant(value.type.has_list)
+    return constant(may_change(value.type))
 
 
 @implements(protocol.resumable, fold=False)

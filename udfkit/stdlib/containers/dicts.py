@@ -3,11 +3,11 @@
 import gc
 import operator
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from udfkit.lower import admit, implements, inside, is_constant, refuse, represents
+from udfkit.lower import admit, implements, inside, is_constant, protocol, refuse, represents
 from udfkit.lowlevel.lists import slots
 from udfkit.stdlib.containers import tables
 from udfkit.stdlib.containers.equality import same
@@ -116,6 +116,13 @@ def copy(mapping: AnyDict, /) -> AnyDict:
 def update(mapping: AnyDict, source: Any, /) -> None:
     for key, value in source.items() if isinstance(source, dict | MappingProxyType) else source:
         mapping[key] = value
+
+
+@implements(protocol.spread, fold=False)
+def spread(target: AnyDict, mapping: Any) -> None:
+    if isinstance(mapping, Sequence | Set | int | float | None):
+        raise TypeError
+    target.update(mapping)
 
 
 @implements(operator.or_)

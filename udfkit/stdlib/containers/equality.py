@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from udfkit.lower import compile_time, decline, implements, inside, is_constant, macro, refuse
-from udfkit.lower.classes import own_method
+from udfkit.lower.classes import opener_of, own_method
 from udfkit.lower.convert import holds
 from udfkit.lower.overloads import special
 from udfkit.lower.types import NONE, Value, constant, is_missing
@@ -30,6 +30,12 @@ def by_member(code: Any, function: Value, value: Value, *others: Value) -> Value
     """`function(value, *others)`, compiled apart for each member of a union."""
     found: Value = code.split(value, lambda member: code.call(function, [member, *others], {}))
     return found
+
+
+@macro
+def is_stand_in(code: Any, value: Value) -> Value:
+    """Whether a list or a dict is a loaded one, whose depth its type does not bound."""
+    return constant(opener_of(value.type) is not None)
 
 
 @compile_time

@@ -10,7 +10,13 @@ from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import least, move
 from udfkit.lowlevel.lists import own, slots
 from udfkit.lowlevel.task import spend
-from udfkit.stdlib.containers.equality import by_member, compared, has_own_comparisons, is_nan
+from udfkit.stdlib.containers.equality import (
+    by_member,
+    compared,
+    has_own_comparisons,
+    is_nan,
+    is_stand_in,
+)
 from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
 from udfkit.stdlib.cursors import holds_a_list
 
@@ -23,7 +29,7 @@ _MAX_VERIFIED = 64
 def _check_member(key: Any) -> None:
     if isinstance(key, set | frozenset):
         refuse("sets are put in order")
-    elif is_nan(key):
+    elif is_stand_in(key) or is_nan(key):
         decline()
     elif isinstance(key, tuple | list):
         for item in key:

@@ -157,27 +157,32 @@ def clear(table: Any) -> None:
     _count_change(table, -size(table))
 
 
+def changes_to(table: Any) -> int:
+    """How often its keys have changed."""
+    return _counts(table).changes
+
+
 def positions(table: Any, backwards: bool = False) -> Iterator[int]:
     """Of the entries. What follows a change of keys from now on is for CPython to say."""
-    return _positions(table, _counts(table).changes, backwards)
+    return _positions(table, changes_to(table), backwards)
 
 
 def _positions(table: Any, changes: int, backwards: bool) -> Iterator[int]:
     hashes, skipped = inside(table).hashes, 0
     count = len(hashes)
-    _check_unchanged(table, changes)
+    check_unchanged(table, changes)
     for at in range(count):
         entry = count - 1 - at if backwards else at
         skipped = skipped + 1 if slots(hashes)[entry] == _REMOVED else 0
         if not skipped:
             yield entry
-            _check_unchanged(table, changes)
+            check_unchanged(table, changes)
         elif skipped > _MAX_SKIPPED:
             decline()
 
 
-def _check_unchanged(table: Any, changes: int) -> None:
-    if _counts(table).changes != changes:
+def check_unchanged(table: Any, changes: int) -> None:
+    if changes_to(table) != changes:
         decline()
 
 

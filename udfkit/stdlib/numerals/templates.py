@@ -11,6 +11,7 @@ from numbers import Integral
 from typing import Any
 
 from udfkit.lower import Refusal, decline, protocol
+from udfkit.lower.errors import Unsupported
 from udfkit.lower.overloads import special
 from udfkit.lower.types import Const, Value, constant, known, members, unpack
 from udfkit.lowlevel.integers import wide, word
@@ -37,7 +38,7 @@ def _template(value: Value) -> str | None:
     if value.type.python is not str:
         return None
     if not isinstance(value.type, Const):
-        raise Refusal("a format template is not a constant")
+        raise Unsupported("a format template is not a constant")
     return str(known(value))
 
 
