@@ -3,6 +3,7 @@
 import base64
 import binascii
 import hashlib
+import hmac
 import itertools
 import random
 import zlib
@@ -78,3 +79,34 @@ def test_malformed_text():
     for size in range(7):
         for letters, how in itertools.product(itertools.product("aZ=\n", repeat=size), range(3)):
             agrees(compiled, decoded, ("".join(letters), how))
+
+
+@pytest.mark.parametrize("digest", ["md5", "SHA1", hashlib.sha256, hashlib.sha512])
+def test_hmac(digest):
+    def signed(data: bytes):
+        running = hmac.new(data, digestmod=digest)
+        running.update(b"message")
+        first, fixed = running.hexdigest(), hmac.digest(b"key", data, digest)
+        running.update(data)
+        are_same = hmac.compare_digest(data, data[::-1]), hmac.compare_digest(first, first[:-1])
+        return first, running.digest(), fixed, are_same
+
+    check(signed, MESSAGES[:140])
+
+
+def test_base32():
+    def encoded(data: bytes):
+        return base64.b32encode(data), base64.b32decode(base64.b32encode(data))
+
+    def decoded(text: str, casefold: bool):
+        return base64.b32decode(text, casefold)
+
+    rng = random.Random(32)
+    texts = ["".join(rng.choices("AZ27" * 9 + "a1= é", k=size % 17)) for size in range(900)]
+    check(encoded, MESSAGES[:30])
+    check(
+        decoded,
+        itertools.product(
+            [x.ljust(8 + len(x) // 9 * 8, "=") for x in texts] + texts, [False, True]
+        ),
+    )

@@ -26,7 +26,8 @@ def test_joining_paths():
     def joined(text: str, other: str):
         path = Path(text)
         made = str(path / other), (other / path).as_posix(), os.fspath(ROOT / text), f"{path}"
-        return made, path.name, str(path.parent), list(path.parts), path == PurePosixPath(other)
+        likeness = path == PurePosixPath(other), path != ROOT, len({path, Path(other)})
+        return made, path.name, str(path.parent), list(path.parts), likeness
 
     check(joined, PAIRS)
 

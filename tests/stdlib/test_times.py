@@ -229,14 +229,6 @@ def now():
     return datetime.now(UTC).year
 
 
-def local_epoch():
-    return datetime(2020, 1, 1).timestamp()
-
-
-def local_time():
-    return datetime.fromtimestamp(0).hour
-
-
 def local_zone():
     return datetime(2020, 1, 1, tzinfo=UTC).astimezone().hour
 
@@ -245,9 +237,7 @@ def epoch_format():
     return date(2020, 1, 1).strftime("%s")
 
 
-@pytest.mark.parametrize(
-    "function", [today, now, local_epoch, local_time, local_zone, epoch_format]
-)
+@pytest.mark.parametrize("function", [today, now, local_zone, epoch_format])
 def test_the_clock_and_the_machines_zone_are_refused(function):
     with pytest.raises(Refusal):
         Compiled(function)

@@ -35,8 +35,10 @@ _FOR_CONSTANTS: dict[type, Representation] = {}
 class Representation:
     """The fields that compiled code holds for an instance of `python`. A call makes one."""
 
-    def __init__(self, python: type, fields: Any, encode: _Step, opens: _Step = None) -> None:
-        self.fields, self.encode, self.opens = fields, encode, opens
+    def __init__(
+        self, python: type, fields: Any, encode: _Step, opens: _Step = None, is_public: bool = False
+    ) -> None:
+        self.fields, self.encode, self.opens, self.is_public = fields, encode, opens, is_public
         self.shape = Shape(python, fields._fields, opaque=True, payload=self)
 
     @functools.cached_property
@@ -49,16 +51,18 @@ class Representation:
         )
 
 
-def represents(python: type, constant: _Step = None, opens: _Step = None) -> Callable[[Any], Any]:
+def represents(
+    python: type, constant: _Step = None, opens: _Step = None, is_public: bool = False
+) -> Callable[[Any], Any]:
     """Make a NamedTuple the compiled form of `python`.
 
     `constant` gives the fields for an object known at compile time, with bytes for an `Address`.
     A form that stands in for the class's usual one `opens` to that, for each overload that names
-    the class.
+    the class. If it `is_public`, the fields are an instance's own attributes, and can be read.
     """
 
     def register(fields: Any) -> Any:
-        representation = Representation(python, fields, constant, opens)
+        representation = Representation(python, fields, constant, opens, is_public)
         if constant:
             _FOR_CONSTANTS[python] = representation
         return representation

@@ -43,6 +43,17 @@ def implements(*targets: Hashable, fold: bool = True) -> Callable[[F], F]:
     return register
 
 
+def as_written(*functions: Any) -> None:
+    """Compile these functions or properties of a library from the library's own source.
+
+    They then follow its version. All that they call needs a compiled form too.
+    """
+    for function in functions:
+        target = getattr(function, "fget", function)
+        written = inspect.unwrap(target)
+        implements(*{target, written}, fold=False)(written)
+
+
 def foldable(*targets: Hashable) -> None:
     """Let calls of pure functions with constant arguments run at compile time."""
     FOLDABLE.update(targets)

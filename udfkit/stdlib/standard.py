@@ -2,12 +2,11 @@
 
 import functools
 import itertools
-import math
 import typing
 from collections.abc import Iterator
 from typing import Any
 
-from udfkit.lower import checked, decline, implements, protocol, refuse
+from udfkit.lower import decline, implements, protocol, refuse
 from udfkit.stdlib.containers.equality import has_own_comparisons
 from udfkit.stdlib.containers.tuples import is_fixed
 from udfkit.stdlib.cursors import check_unchanged, holds_a_list
@@ -109,49 +108,6 @@ def heap_pop(heap: list[Any], /) -> Any:
 def _rise(heap: list[Any], at: int) -> None:
     while at and heap[at] < heap[parent := at - 1 >> 1]:
         heap[at], heap[parent], at = heap[parent], heap[at], parent
-
-
-@implements("statistics.median", fold=False)
-@checked
-def median(data: Any) -> Any:
-    items = sorted(data)
-    if not items:
-        decline()
-    half = len(items) // 2
-    return items[half] if len(items) % 2 else (items[half - 1] + items[half]) / 2
-
-
-@implements("statistics.fmean", fold=False)
-def float_mean(data: Any) -> float:
-    items = list(data)
-    if not items:
-        decline()
-    return math.fsum(items) / len(items)
-
-
-@implements("statistics.mean", fold=False)
-@checked
-def mean(data: Any) -> Any:
-    """The exact mean, rounded once."""
-    items = list(data)
-    count = len(items)
-    if count and all(type(item) is int for item in items):
-        whole = sum([item for item in items if isinstance(item, int)])
-        return whole / count if whole % count else whole // count
-    if not count or not all(
-        type(x) is float and (x == 0 or 1e-200 < abs(x) < 1e200) for x in items
-    ):
-        decline()
-    reals = [float(item) for item in items]
-    total = math.fsum(reals)
-    if count & count - 1 == 0 or math.fsum([*reals, -total]) == 0:
-        return total / count + 0.0
-    guess = total / count
-    guess += math.fsum(reals + [-guess] * count) / count
-    error = abs(math.fsum(reals + [-guess] * count))
-    if error >= math.ulp(math.nextafter(guess, 0.0)) * count * 0.499:
-        decline()
-    return guess
 
 
 @implements("string.capwords", fold=False)

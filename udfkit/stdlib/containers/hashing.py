@@ -6,6 +6,7 @@ Equal keys hash alike whatever their classes: 1, 1.0, True and Decimal(1) do.
 import dataclasses
 import enum
 import math
+import operator
 import struct
 from collections.abc import Callable
 from ctypes import c_int64
@@ -13,11 +14,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from udfkit.lower import Refusal, compile_time, inside, is_constant
+from udfkit.lower import Refusal, compile_time, implements, inside, is_constant
 from udfkit.lowlevel.integers import wrap
 from udfkit.lowlevel.intrinsics import float_bits, low_bits, multiply_high, shift_down, truncate
 from udfkit.lowlevel.task import spend_on
-from udfkit.stdlib.containers.equality import by_member, compared, compares_plainly
+from udfkit.stdlib.containers.equality import ORDERINGS, by_member, compared, compares_plainly
 
 __udfkit_unchecked__ = True
 
@@ -44,6 +45,21 @@ STAND_INS: dict[type, Callable[[Any], Any]] = {
     Decimal: lambda value: int(value) if value == int(value) else float(value),
 }
 """What is hashed in place of a class's instances. Each is both compiled and run in CPython."""
+
+
+def identify_by(cls: type, key: Callable[[Any], Any], is_ordered: bool = True) -> None:
+    """Compare and hash the instances of a library's class as their keys are."""
+    STAND_INS[cls] = key
+
+    def define(compare: Any) -> None:
+        def by_key(a: Any, b: Any) -> bool:
+            return compare(key(a), key(b))
+
+        by_key.__annotations__ = {"a": cls, "b": cls}
+        implements(compare)(by_key)
+
+    for compare in (operator.eq, operator.ne, *(ORDERINGS if is_ordered else ())):
+        define(compare)
 
 
 def _mix(state: int, word: int) -> int:

@@ -1,4 +1,4 @@
-"""Bytes to and from hexadecimal and base64."""
+"""Bytes to and from hexadecimal, base64 and base32."""
 
 import base64
 import binascii
@@ -22,7 +22,7 @@ from udfkit.lower import (
     table,
 )
 from udfkit.lowlevel.arena import allocate, commit, reserve
-from udfkit.lowlevel.intrinsics import shift_down, store_lanes, swap_bytes
+from udfkit.lowlevel.intrinsics import fill, shift_down, store_lanes, swap_bytes
 from udfkit.lowlevel.strings import Bytes, Text, is_ascii
 
 __udfkit_unchecked__ = True
@@ -30,6 +30,7 @@ __udfkit_unchecked__ = True
 _PAD = ord("=")
 _LETTERS = (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode()
 _STANDARD, _URL_SAFE = b"+/", b"-_"
+_BASE32 = (string.ascii_uppercase + "234567").encode()
 
 _INTERLEAVED = ", ".join(f"i32 {at // 2 + at % 2 * 16}" for at in range(32))
 _hex_lanes = instruction(
@@ -181,3 +182,36 @@ def standard_b64decode(s: str | bytes) -> bytes:
 @implements(base64.urlsafe_b64decode)
 def urlsafe_b64decode(s: str | bytes) -> bytes:
     return _decoded(s, _URL_SAFE, False)
+
+
+@implements(base64.b32encode)
+@outlined
+def b32encode(s: bytes) -> bytes:
+    data, size, _ = inside(s)
+    letters, room = (8 * size + 4) // 5, (size + 4) // 5 * 8
+    start = allocate(room)
+    fill(start, _PAD, room)
+    for at in range(letters):
+        byte = 5 * at >> 3
+        pair = data[byte] << 8 | (data[byte + 1] if byte + 1 < size else 0)
+        start[at] = table(_BASE32)[pair >> 11 - (5 * at & 7) & 31]
+    return Bytes(start, room, True)
+
+
+@implements(base64.b32decode)
+@outlined
+def b32decode(s: str | bytes, casefold: bool = False) -> bytes:
+    text = Bytes(*_ascii_bytes(s))
+    letters = (text.upper() if casefold else text).rstrip(b"=")
+    if len(text) % 8 or len(text) - len(letters) not in (0, 1, 3, 4, 6):
+        raise binascii.Error
+    start = to = allocate(len(letters))
+    bits = count = 0
+    for letter in letters:
+        if (value := table(_values(_BASE32), c_int8)[letter]) < 0:
+            raise binascii.Error
+        bits, count = bits << 5 | value, count + 5
+        if count >= 8:
+            count -= 8
+            to[0], to = bits >> count, to + 1
+    return Bytes(start, to - start)

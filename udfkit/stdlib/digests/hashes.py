@@ -23,7 +23,7 @@ from udfkit.lower import (
 )
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.intrinsics import fill, move, shift_down, swap_bytes
-from udfkit.lowlevel.strings import Bytes
+from udfkit.lowlevel.strings import Bytes, require_alike
 from udfkit.lowlevel.task import spend_on
 from udfkit.stdlib.digests import compression, extensions
 from udfkit.stdlib.digests.encodings import to_hex
@@ -157,6 +157,19 @@ def digest(self: _HASH) -> bytes:
         if inside(self).name == name:
             return _digest(name, message.data, message.size)
     return decline()
+
+
+@implements("hashlib.compare_digest", fold=False)
+def compare_digests(a: str | bytes, b: str | bytes, /) -> bool:
+    """Like CPython's, it does not stop at the first difference."""
+    require_alike(a, b)
+    if isinstance(a, str) and not (a.isascii() and b.isascii()):
+        raise TypeError
+    differences = len(a) ^ len(b)
+    spend_on(len(a))
+    for at in range(min(len(a), len(b))):
+        differences |= inside(a).data[at] ^ inside(b).data[at]
+    return differences == 0
 
 
 @implements(_HASH.hexdigest, fold=False)

@@ -6,6 +6,7 @@ from pathlib import Path, PosixPath, PurePath, PurePosixPath
 from typing import Any, NamedTuple
 
 from udfkit.lower import decline, implements, inside, represents
+from udfkit.stdlib.containers.hashing import identify_by
 from udfkit.stdlib.on_demand.posixpath import base_name, directory_name, join, names_in, root_of
 
 _ANY_PATH: Any = PurePosixPath
@@ -56,9 +57,8 @@ def join_reflected(text: str, path: PurePosixPath) -> Any:
     return _like(path, _joined(text, path))
 
 
-@implements(operator.eq)
-def equal(a: PurePosixPath, b: PurePosixPath) -> bool:
-    return text_of(a) == text_of(b)
+for _cls in PurePosixPath, PosixPath:
+    identify_by(_cls, lambda path: str(path), is_ordered=False)
 
 
 @implements(_ANY_PATH.name.fget, fold=False)

@@ -1,5 +1,6 @@
 """`date`, `time` and `datetime`: making them, their fields, their arithmetic and their order."""
 
+import math
 import operator
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -13,6 +14,7 @@ from udfkit.lowlevel.integers import word, wrap
 from udfkit.lowlevel.intrinsics import truncate
 from udfkit.native import conversions, libm
 from udfkit.native.calendars import civil_from_days, days_from_civil, days_in_month, iso_week_date
+from udfkit.stdlib.times import local
 from udfkit.stdlib.times.spans import total_seconds
 from udfkit.stdlib.times.values import (
     DAY,
@@ -339,7 +341,9 @@ def to_zone(self: datetime, /, tz: Zone = None) -> datetime:
 
 @implements(datetime.timestamp, fold=False)
 def timestamp(self: datetime, /) -> float:
-    stated(inside(self).zone)
+    wall, zone, fold = inside(self)
+    if zone is None:
+        return float(local.instant_of(wall // SECOND, fold)) + wall % SECOND / 1e6
     return total_seconds(Span(in_utc(self)))
 
 
@@ -358,8 +362,16 @@ def from_utc_timestamp(timestamp: int | float, /) -> datetime:
 
 @implements(datetime.fromtimestamp, fold=False)
 def from_timestamp(timestamp: int | float, tz: Zone = None) -> datetime:
-    zone = stated(tz)
-    return from_utc(inside(from_utc_timestamp(timestamp)).micros, zone)
+    utc = inside(from_utc_timestamp(timestamp)).micros
+    if tz is not None:
+        return from_utc(utc, tz)
+    wall, fold = local.reading_at(utc // SECOND)
+    return DateTime(wall * SECOND + utc % SECOND, None, fold)
+
+
+@implements(date.fromtimestamp, fold=False)
+def date_from_timestamp(timestamp: int | float, /) -> date:
+    return from_timestamp(math.floor(timestamp)).date()
 
 
 @implements(conversions.datetime_from_micros)

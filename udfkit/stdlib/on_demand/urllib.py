@@ -1,53 +1,57 @@
 """`urllib.parse`, for the URLs on which every version of CPython agrees. Others are declined."""
 
+import inspect
 import re
 from typing import Any
+from urllib import parse
 
-from udfkit.lower import compile_time, decline, implements
+from udfkit.lower import decline, implements
+from udfkit.lower.overloads import as_written
 
 __udfkit_unchecked__ = True
 
 _URL = r"(?:([A-Za-z][A-Za-z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?"
 _ESCAPES = r"(?:%[0-9A-Fa-f]{2})+"
+_SPLIT: Any = parse.SplitResult
+_PRIVATE = vars(parse)
+
+as_written(
+    parse.urlencode, parse.urljoin, parse.urldefrag, _PRIVATE["_coerce_args"], _PRIVATE["_noop"]
+)
+as_written(parse.urlunsplit, parse.urlunparse, parse.SplitResult.geturl, parse.ParseResult.geturl)
 
 
-@compile_time
-def _from_module(name: str) -> Any:
-    import urllib.parse
-
-    found = getattr(urllib.parse, name)
-    return frozenset(found) if isinstance(found, list) else found
-
-
-def _parts(url: str) -> tuple[str, str, str, str, str]:
+def _parts(url: str, default: str, allow_fragments: bool) -> tuple[str, str, str, str, str]:
     found: Any = re.fullmatch(_URL, url)
     if found is None or not url.isprintable() or url.startswith(" "):
         decline()
     scheme, netloc, path, query, fragment = found.groups("")
+    if not allow_fragments or (default and not (default.isascii() and default.isalnum())):
+        decline()
     if not netloc.isascii() or "[" in netloc or "]" in netloc:
         decline()
     if not scheme and url[:1] in "0123456789+-." and ":" in url:
         decline()
-    return scheme.lower(), netloc, path, query, fragment
+    return scheme.lower() or default, netloc, path, query, fragment
 
 
-@implements("urllib.parse.urlsplit", fold=False)
-def split(url: str) -> Any:
-    return _from_module("SplitResult")(*_parts(url))
+@implements(inspect.unwrap(parse.urlsplit), fold=False)
+def split(url: str, scheme: str = "", allow_fragments: bool = True) -> Any:
+    return parse.SplitResult(*_parts(url, scheme, allow_fragments))
 
 
-@implements("urllib.parse.urlparse", fold=False)
-def parse(url: str) -> Any:
-    scheme, netloc, path, query, fragment = _parts(url)
+@implements(parse.urlparse, fold=False)
+def split_params(url: str, scheme: str = "", allow_fragments: bool = True) -> Any:
+    scheme, netloc, path, query, fragment = _parts(url, scheme, allow_fragments)
     params = ""
-    if ";" in path and scheme in _from_module("uses_params"):
+    if ";" in path and scheme in parse.uses_params:
         at = path.find(";", path.rfind("/") + 1)
         if at >= 0:
             path, params = path[:at], path[at + 1 :]
-    return _from_module("ParseResult")(scheme, netloc, path, params, query, fragment)
+    return parse.ParseResult(scheme, netloc, path, params, query, fragment)
 
 
-@implements("urllib.parse._NetlocResultMixinBase.hostname", fold=False)
+@implements(_SPLIT.hostname.fget, fold=False)
 def host_name(parts: Any) -> str | None:
     host, percent, zone = parts.netloc.rpartition("@")[2].partition(":")[0].partition("%")
     if "[" in parts.netloc:
@@ -55,7 +59,7 @@ def host_name(parts: Any) -> str | None:
     return host.lower() + percent + zone or None
 
 
-@implements("urllib.parse._NetlocResultMixinBase.port", fold=False)
+@implements(_SPLIT.port.fget, fold=False)
 def port(parts: Any) -> int | None:
     digits = parts.netloc.rpartition("@")[2].partition(":")[2]
     if not digits:
@@ -65,7 +69,7 @@ def port(parts: Any) -> int | None:
     return int(digits)
 
 
-@implements("urllib.parse.unquote", fold=False)
+@implements(parse.unquote, fold=False)
 def unquote(string: str) -> str:
     if "%" not in string:
         return string
@@ -76,15 +80,16 @@ def _unescaped(run: Any) -> str:
     return bytes.fromhex(run[0].replace("%", "")).decode("utf-8", "replace")
 
 
-@implements("urllib.parse.unquote_plus", fold=False)
+@implements(parse.unquote_plus, fold=False)
 def unquote_plus(string: str) -> str:
     return unquote(string.replace("+", " "))
 
 
-@implements("urllib.parse.quote", fold=False)
-def quote(string: str, safe: str = "/") -> str:
+@implements(parse.quote, fold=False)
+def quote(string: str | bytes, safe: str = "/", encoding: None = None, errors: None = None) -> str:
     kept = ("_.-~" + safe).encode("ascii", "ignore")
-    return "".join(_escaped(byte, kept) for byte in string.encode())
+    data = string.encode() if isinstance(string, str) else string
+    return "".join(_escaped(byte, kept) for byte in data)
 
 
 def _escaped(byte: int, kept: bytes) -> str:
@@ -92,12 +97,14 @@ def _escaped(byte: int, kept: bytes) -> str:
     return chr(byte) if is_safe else f"%{byte:02X}"
 
 
-@implements("urllib.parse.quote_plus", fold=False)
-def quote_plus(string: str, safe: str = "") -> str:
+@implements(parse.quote_plus, fold=False)
+def quote_plus(
+    string: str | bytes, safe: str = "", encoding: None = None, errors: None = None
+) -> str:
     return quote(string, safe + " ").replace(" ", "+")
 
 
-@implements("urllib.parse.parse_qsl", fold=False)
+@implements(parse.parse_qsl, fold=False)
 def query_pairs(qs: str, keep_blank_values: bool = False) -> list[tuple[str, str]]:
     pairs = []
     for field in qs.split("&"):
@@ -107,7 +114,7 @@ def query_pairs(qs: str, keep_blank_values: bool = False) -> list[tuple[str, str
     return pairs
 
 
-@implements("urllib.parse.parse_qs", fold=False)
+@implements(parse.parse_qs, fold=False)
 def query_lists(qs: str, keep_blank_values: bool = False) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, value in query_pairs(qs, keep_blank_values):

@@ -1,0 +1,50 @@
+"""The machine's own zone. The C library is asked for each row, so a change of `TZ` is seen."""
+
+import ctypes
+from ctypes import c_int, c_int64
+
+from udfkit.lower import ADDRESS, decline, external, outlined, stack
+from udfkit.native.calendars import days_from_civil
+
+__udfkit_unchecked__ = True
+
+_DAY = 86_400
+"""In seconds. CPython looks this far for a change of offset."""
+_localtime = external("localtime_r", [ADDRESS, ADDRESS], ADDRESS)
+
+
+class _Fields(ctypes.Structure):
+    """The start of C's `struct tm`."""
+
+    _fields_ = tuple((name, c_int) for name in ("second", "minute", "hour", "day", "month", "year"))
+
+
+@outlined
+def _offset(instant: int) -> int:
+    given, fields = stack(8).view(c_int64), stack(128).view(_Fields)
+    given[0] = instant
+    if not _localtime(given, fields) or not 1 < fields.year + 1900 < 9999 or fields.second > 59:
+        decline()
+    days = days_from_civil(fields.year + 1900, fields.month + 1, fields.day)
+    return days * _DAY + fields.hour * 3600 + fields.minute * 60 + fields.second - instant
+
+
+def reading_at(instant: int) -> tuple[int, bool]:
+    """What the clock shows, in seconds, and whether it has shown that before."""
+    offset = _offset(instant)
+    set_back = _offset(instant - _DAY) - offset
+    return instant + offset, set_back > 0 and _offset(instant - set_back) == offset + set_back
+
+
+def instant_of(wall: int, fold: bool) -> int:
+    """When the clock shows a reading. `fold` settles one that it skips or repeats, by PEP 495."""
+    offset = _offset(wall)
+    other = _offset(wall - offset)
+    fits = other == offset
+    if fits:
+        other = _offset(wall - offset + (_DAY if fold else -_DAY))
+    if other == offset or _offset(wall - other) == other:
+        return wall - other
+    if fits:
+        return wall - offset
+    return wall - (max(offset, other) if fold else min(offset, other))
