@@ -6,7 +6,7 @@ Strings are unescaped where they lie. Numbers stay text until someone wants them
 
 import ctypes
 from ctypes import c_int32, c_int64, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 from udfkit import native
 from udfkit.lower import (
@@ -24,17 +24,19 @@ from udfkit.lower import (
 )
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.intrinsics import (
+    below,
     copy,
     equal_lanes,
     load_lanes,
     low_bits,
     move,
     range_lanes,
+    shift_down,
     splat,
     trailing_zeros,
     unlikely,
 )
-from udfkit.lowlevel.strings import Bytes
+from udfkit.lowlevel.strings import WINDOW, Bytes
 from udfkit.lowlevel.task import spend_on
 from udfkit.native import JsonNode
 from udfkit.stdlib.numerals.digits import ZERO
@@ -51,7 +53,7 @@ _UNESCAPED = bytes(ESCAPES.get(byte, 0) for byte in range(256))
 _MAX_DEPTH = 200
 """CPython's limit depends on its stack, so deeper documents are for it to judge."""
 _MAX_DIGITS = 640
-"""Likewise for longer integers: this is the least that `sys.set_int_max_str_digits` accepts."""
+"""Likewise for longer numbers: this is the least that `sys.set_int_max_str_digits` accepts."""
 
 
 class Node(ctypes.Structure):
@@ -68,14 +70,10 @@ class Node(ctypes.Structure):
     )
 
 
-_NODE_SIZE = ctypes.sizeof(Node)
+NODE_SIZE = ctypes.sizeof(Node)
+_BATCH = 32
+"""Nodes are allocated so many at a time."""
 _FIRST, _NEXT = Node.data.offset, Node.next.offset
-
-
-def new_node(kind: int) -> Any:
-    node = allocate(_NODE_SIZE).view(Node)
-    node.kind, node.searches = kind, 0
-    return node
 
 
 def needs_escape(data: Address) -> int:
@@ -85,27 +83,51 @@ def needs_escape(data: Address) -> int:
     return marks | range_lanes(lanes, splat(0), splat(SPACE))
 
 
-def _skip(stops: Any, at: Address) -> Address:
-    """On to the first byte whose bit `stops(address)` sets."""
-    while unlikely((found := stops(at)) == 0):
-        at += PADDING
-    return at + trailing_zeros(found)
+class _Window(NamedTuple):
+    """What `needs_escape` found in 64 bytes. The strings there need not wait for a load."""
+
+    start: Address
+    marks: int
 
 
-def _non_digits(data: Address) -> int:
-    return ~digit_lanes(data) & low_bits(PADDING)
+def _window(start: Address) -> _Window:
+    return _Window(start, needs_escape(start) | needs_escape(start + PADDING) << PADDING)
+
+
+def _next_mark(at: Address, window: _Window) -> tuple[Address, _Window]:
+    """The first byte from `at` on that needs an escape."""
+    marks = shift_down(window.marks, at - window.start)
+    if unlikely(marks == 0 or at - window.start >= WINDOW):
+        while unlikely((window := _window(at)).marks == 0):
+            at += WINDOW
+        marks = window.marks
+    return at + trailing_zeros(marks), window
 
 
 def _skip_space(at: Address) -> Address:
-    while at[0] <= SPACE and (at[0] == SPACE or at[0] == 10 or at[0] == 9 or at[0] == 13):
+    while at[0] == SPACE:
         at += 1
+    if unlikely(at[0] < SPACE):
+        while at[0] == SPACE or at[0] == 10 or at[0] == 9 or at[0] == 13:
+            at += 1
     return at
 
 
-def _digits(at: Address) -> Address:
+def _more_digits(at: Address, is_sql: bool) -> Address:
+    if not is_digit(at[0]):
+        return at
+    start = at
+    while unlikely((others := ~digit_lanes(at) & low_bits(PADDING)) == 0):
+        at += PADDING
+        if not is_sql and at - start > _MAX_DIGITS - 2 * PADDING:
+            decline()
+    return at + trailing_zeros(others)
+
+
+def _digits(at: Address, is_sql: bool) -> Address:
     if unlikely(not is_digit(at[0])):
         raise ValueError
-    return _skip(_non_digits, at) if is_digit(at[1]) else at + 1
+    return _more_digits(at + 1, is_sql)
 
 
 def _code_unit(at: Address) -> int:
@@ -121,7 +143,7 @@ def _code_unit(at: Address) -> int:
 @outlined
 def _unescape(at: Address, is_sql: Static[bool]) -> tuple[Address, Address]:
     """From a string's first escape: where its contents end now, and its closing quote."""
-    to = at
+    to, window = at, _Window(at, 0)
     while at[0] != QUOTE:
         if at[0] != BACKSLASH:
             raise ValueError
@@ -138,18 +160,19 @@ def _unescape(at: Address, is_sql: Static[bool]) -> tuple[Address, Address]:
             to = utf8.write(to, code)
         else:
             raise ValueError
-        size = _skip(needs_escape, at) - at
-        move(to, at, size)
-        to, at = to + size, at + size
+        mark, window = _next_mark(at, window)
+        move(to, at, mark - at)
+        to, at = to + (mark - at), mark
     return to, at
 
 
-def _string(start: Address, is_sql: bool) -> tuple[int, Address]:
+def _string(start: Address, window: _Window, is_sql: bool) -> tuple[int, Address, _Window]:
     """From after a string's opening quote: the size of its contents, and what follows it."""
-    end = quote = _skip(needs_escape, start)
+    end, window = _next_mark(start, window)
+    quote = end
     if unlikely(quote[0] != QUOTE):
         end, quote = _unescape(quote, is_sql)
-    return end - start, quote + 1
+    return end - start, quote + 1, window
 
 
 @compile_time
@@ -179,66 +202,73 @@ def _not_finite(at: Address, is_signed: bool, is_sql: bool) -> Address:
 
 def _bare_value(start: Address, is_sql: bool) -> tuple[int, Address]:
     """The kind and the end of a number or a word."""
-    is_signed = start[0] == MINUS
-    at = start + 1 if unlikely(is_signed) else start
-    if not is_digit(at[0]):
-        if _starts(start, b"true"):
-            return JsonNode.BOOLEAN, start + 4
-        if _starts(start, b"false"):
-            return JsonNode.BOOLEAN, start + 5
-        if _starts(start, b"null"):
-            return JsonNode.NULL, start + 4
-        return JsonNode.REAL, _not_finite(at, is_signed, is_sql)
-    at = whole = at + 1 if at[0] == ZERO else _digits(at)
-    if not is_sql and unlikely(whole - start > _MAX_DIGITS):
-        decline()
+    if not unlikely(not below(start[0] - ord("1"), 9)):
+        at = _more_digits(start + 1, is_sql)
+    elif _starts(start, b"true"):
+        return JsonNode.BOOLEAN, start + 4
+    elif _starts(start, b"false"):
+        return JsonNode.BOOLEAN, start + 5
+    elif _starts(start, b"null"):
+        return JsonNode.NULL, start + 4
+    elif is_digit((at := start + (start[0] == MINUS))[0]):
+        at = at + 1 if at[0] == ZERO else _more_digits(at + 1, is_sql)
+    else:
+        return JsonNode.REAL, _not_finite(at, at != start, is_sql)
+    kind = JsonNode.INTEGER
     if at[0] == POINT:
-        at = _digits(at + 1)
+        kind, at = JsonNode.REAL, _digits(at + 1, is_sql)
     if unlikely(at[0] | LOWER_CASE == ord("e")):
-        at = _digits(at + 1 + (at[1] == MINUS or at[1] == PLUS))
-    return JsonNode.INTEGER if at == whole else JsonNode.REAL, at
+        kind, at = JsonNode.REAL, _digits(at + 1 + (at[1] == MINUS or at[1] == PLUS), is_sql)
+    return kind, at
 
 
 @outlined
 def read(data: Address, size: int, is_sql: Static[bool]) -> Any:
     """The root node of valid UTF-8, by CPython's rules or by SQL's. ValueError if malformed."""
     spend_on(size)
-    at = allocate(size + 1)
+    at = allocate(size + WINDOW)
     end = copy(at, data, size)
     end[0] = 0
-    top = parent = new_node(JsonNode.NULL)
+    top = parent = node = allocate(_BATCH * NODE_SIZE).view(Node)
+    top.kind, last, window = JsonNode.NULL, top + (_BATCH - 1), _Window(at, 0)
     link, closer, depth = _link(top, _FIRST), 0, 0
     while True:
-        at, key, key_size = _skip_space(at), end, 0
+        if unlikely(node == last):
+            node = allocate(_BATCH * NODE_SIZE).view(Node)
+            last = node + (_BATCH - 1)
+        else:
+            node += 1
+        link[0], link = node, _link(node, _NEXT)
+        parent.size += 1
+        at = _skip_space(at)
         if closer == ord("}"):
             if unlikely(at[0] != QUOTE):
                 raise ValueError
-            key = at + 1
-            key_size, at = _string(key, is_sql)
+            node.key = at + 1
+            node.key_size, at, window = _string(at + 1, window, is_sql)
             if unlikely(at[0] != ord(":")) and (at := _skip_space(at))[0] != ord(":"):
                 raise ValueError
             at = _skip_space(at + 1)
-        link[0] = node = new_node(JsonNode.STRING)
-        node.key, node.key_size, link = key, key_size, _link(node, _NEXT)
-        parent.size += 1
+        else:
+            node.key, node.key_size = at, 0
         if at[0] == QUOTE:
-            node.data = at + 1
-            node.size, at = _string(at + 1, is_sql)
+            node.kind, node.data = JsonNode.STRING, at + 1
+            node.size, at, window = _string(at + 1, window, is_sql)
         elif at[0] | LOWER_CASE == ord("{"):
             depth += 1
             if not is_sql and unlikely(depth > _MAX_DEPTH):
                 decline()
             node.kind = JsonNode.OBJECT if at[0] == ord("{") else JsonNode.ARRAY
-            node.size, node.next = 0, parent
+            node.searches, node.size, node.next = 0, 0, parent
             parent, link, closer = node, _link(node, _FIRST), _closer(node)
             if (at := _skip_space(at + 1))[0] != closer:
                 continue
         else:
-            node.data = at
-            node.kind, at = _bare_value(at, is_sql)
-            node.size = at - node.data
+            node.data = start = at
+            node.kind, at = _bare_value(start, is_sql)
+            node.size = at - start
         while True:
-            if at[0] == ord(",") and closer:
+            if not unlikely(at[0] != ord(",") or not closer):
                 at += 1
                 if not is_sql or (at := _skip_space(at))[0] != closer:
                     break

@@ -29,11 +29,11 @@ from udfkit.lower.types import FIXED, NEVER, NONE, Const, List, Record, Value, c
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import unlikely
-from udfkit.lowlevel.strings import Text, is_ascii, same_if
+from udfkit.lowlevel.strings import Text, is_ascii, same_bytes
 from udfkit.native import JsonNode
 from udfkit.stdlib.containers.dicts import Dict
 from udfkit.stdlib.containers.equality import by_member, is_stand_in
-from udfkit.stdlib.documents import Node, new_node
+from udfkit.stdlib.documents import NODE_SIZE, Node
 
 __udfkit_unchecked__ = True
 
@@ -152,7 +152,8 @@ def look_up(mapping: Any, key: str) -> tuple[bool, Any]:
     node.searches += 1
     data, size, _ = inside(key)
     for child in _children(node):
-        found = child if same_if(child.key_size == size, child.key, data, size) else found
+        if child.key_size == size and same_bytes(child.key, data, size):
+            found = child
     return (True, value_of(found)) if found else (False, None)
 
 
@@ -182,11 +183,11 @@ def _stored(value: Any) -> Any:
         decline()
     admit(items, blank(VALUE))
     if isinstance(value, list):
-        return Array(_attach(new_node(JsonNode.ARRAY), value))
+        return Array(_attach(allocate(NODE_SIZE).view(Node), value))
     if not _has_text_keys(inside(value).keys):
         decline()
     admit(inside(value).keys, blank(_TEXT))
-    return Object(_attach(new_node(JsonNode.OBJECT), assemble(_DICT, inside(value))))
+    return Object(_attach(allocate(NODE_SIZE).view(Node), assemble(_DICT, inside(value))))
 
 
 def stored(value: Any) -> Any:
