@@ -10,6 +10,8 @@ from udfkit_functions.gandiva._numbers import reuse
 reuse("random", "random", "rand")
 
 _WORDS, _MIDDLE, _LOW_BITS = 312, 156, 2**31 - 1
+_MAX_STREAMS = 4096
+"""Each holds 5 KB for as long as its projector lives. Gandiva itself takes only a literal seed."""
 
 
 class _Twister:
@@ -56,7 +58,10 @@ def _seeded(
     import numpy as np
 
     seeds, drawn = seed.to_numpy(), np.empty(len(seed))
-    for value in np.unique(seeds).tolist():
+    distinct = np.unique(seeds).tolist()
+    if len(state.keys() | distinct) > _MAX_STREAMS:
+        raise ValueError(f"random(seed) keeps a stream for each seed, and at most {_MAX_STREAMS}")
+    for value in distinct:
         if value not in state:
             state[value] = _Twister((value ^ 0x5DEECE66D) % 2**48)
         rows = seeds == value

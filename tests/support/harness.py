@@ -64,6 +64,7 @@ class Compiled:
             _run(frozen, kind, boxed, reply)
 
         session = Session()
+        self.reads = session.reads
         self.instance = session.lower(frozen, *kind.items)
         self.unit = units.load_routine(session.lower(entry, ADDRESS, ADDRESS).routine)
         pointers = ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p

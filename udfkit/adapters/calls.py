@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from udfkit.adapters import arrow
-from udfkit.adapters.snapshot import Snapshot
 from udfkit.errors import InputError
 from udfkit.expr import literals, nodes
 from udfkit.expr.builder import Expression
+from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.function import Function
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
@@ -94,9 +94,12 @@ def compile_call(
     operands: Sequence[Operand],
     keywords: tuple[str, ...] = (),
     raises: bool = True,
+    is_live: bool = False,
 ) -> Executable:
     schema, call = call_of(function, operands, keywords)
-    return Executable(query_of(schema, {"value": call}, None), raises)
+    return Executable(
+        query_of(schema, {"value": call}, None), raises, (), LoweredFunctions(is_live)
+    )
 
 
 def run(executable: Executable, arrays: Sequence[Any]) -> Any:
@@ -117,17 +120,15 @@ class _Site:
         self._latest = self._compile()
 
     def current(self) -> Executable:
-        if not self._latest[0].holds():
+        if not self._latest.compiler.session.reads.holds():
             self._latest = self._compile()
-        return self._latest[1]
+        return self._latest
 
-    def _compile(self) -> tuple[Snapshot, Executable]:
-        function = self._call[0]
-        executable = compile_call(*self._call)
-        # What runs in CPython reads the real variables, and may well write to them on every row.
-        compiled = executable.compiler.functions.items()
-        bodies = [f.body for f, code in compiled if code.instance and not f.builtin]
-        return Snapshot(function, bodies), executable
+    def _compile(self) -> Executable:
+        # A replay may read what compiled code does not, so it must not run a frozen copy.
+        executable = compile_call(*self._call, is_live=True)
+        executable.compiler.session.reads.constant(self._call[0])  # It may gain overloads.
+        return executable
 
 
 _site = functools.lru_cache(maxsize=128)(_Site)

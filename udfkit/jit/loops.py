@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from udfkit.jit import cache, llvm, units, vector_variants
+from udfkit.jit import cache, installation, llvm, units, vector_variants
 from udfkit.jit.routine import Primitive, gather
 
 
@@ -52,6 +52,5 @@ def _toolchain() -> str:
     """Changes with Numba's version, or with how it is driven, and does not import it."""
     spec = importlib.util.find_spec("numba")
     assert spec and spec.origin, "Numba is not installed"
-    own = (Path(__file__).with_name(name) for name in ("numba_bridge.py", "vector_variants.py"))
-    files = Path(spec.origin).with_name("_version.py"), *own
-    return cache.digest(*(path.read_text() for path in files))
+    own = installation.content_stamp("jit/numba_bridge.py", "jit/vector_variants.py")
+    return cache.digest(Path(spec.origin).with_name("_version.py").read_text(), own)

@@ -7,10 +7,10 @@ import pickle
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from udfkit.jit import cache, llvm, symbols
+from udfkit.jit.installation import source_stamp
 from udfkit.jit.routine import Routine, gather
 
 MAX_IDLE_UNITS = 512
@@ -86,10 +86,3 @@ def fixed_routine(name: str, lower: Callable[[], Routine]) -> Routine:
     identity = name, llvm.identity(), source_stamp("**/*.py")
     routine: Routine = pickle.loads(cache.fetch(lambda: pickle.dumps(lower()), *identity))
     return routine
-
-
-@functools.cache
-def source_stamp(pattern: str) -> str:
-    """Changes with any of udfkit's files that match."""
-    files = ((path, path.stat()) for path in sorted(Path(__file__).parents[1].glob(pattern)))
-    return cache.digest(*(f"{path} {stat.st_size} {stat.st_mtime_ns}" for path, stat in files))

@@ -21,7 +21,7 @@ Where a new construct goes:
     a machine instruction             `instruction(...)`, in `udfkit.lowlevel.intrinsics`
 """
 
-from udfkit.lower import arithmetic, memory, objects, structure  # noqa: F401  (They register.)
+from udfkit.lower import arithmetic, memory, memos, objects, structure  # noqa: F401  (They register.)
 from udfkit.lower.calls import Instance
 from udfkit.lower.classes import Address, Fields, Wide, represents
 from udfkit.lower.errors import Refusal
@@ -61,6 +61,7 @@ from udfkit.lower.overloads import (
     macro,
     outlined,
 )
+from udfkit.lower.reads import Reads, watch
 from udfkit.lower.source import from_source
 from udfkit.lower.types import ADDRESS, BOOL, FLOAT, INT, LANES, WIDE, Int
 
@@ -76,6 +77,7 @@ __all__ = [
     "Effect", "Fields",
     "Instance",
     "Int",
+    "Reads",
     "Refusal",
     "Session",
     "Static",
@@ -111,4 +113,5 @@ __all__ = [
     "table",
     "task_address",
     "type_of",
+    "watch",
 ]  # fmt: skip

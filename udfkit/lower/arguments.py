@@ -42,6 +42,7 @@ class Arguments(Expressions):
 
     def _Call(self, node: ast.Call) -> Value:
         callee, written = self.evaluate(node.func), self._arguments(node)
+        self.check_callee(node, callee)
         if isinstance(callee.type, Const) and any(known(callee) is x for x in TAKE_DISPLAYS):
             is_plain = all(x.arg for x in node.keywords)
             if is_plain and not any(isinstance(x, ast.Starred) for x in written):

@@ -9,11 +9,11 @@ import inspect
 import linecache
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from types import FunctionType
 from typing import Any
 
-from udfkit.lower import source
+from udfkit.lower import reads, source
+from udfkit.lower.bytecode import class_around
 from udfkit.lower.errors import Refusal
 from udfkit.lower.types import Shape, Value, constant, pack, record
 
@@ -65,6 +65,7 @@ def keywords(named: Mapping[str, Value]) -> Value:
 
 def signature_of(function: FunctionType) -> tuple[Signature, dict[str, Value]]:
     """A function's parameters and their defaults."""
+    reads.current().function(function)
     code = function.__code__
     count, total = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
     names = code.co_varnames
@@ -131,7 +132,8 @@ class Body:
 
     def outer(self, name: str) -> Any:
         """The value of a name that the function does not define."""
-        function = self.function
+        function, name = self.function, self.mangled(name)
+        reads.current().variable(function, name)
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
         try:
             if name in cells:
@@ -145,9 +147,7 @@ class Body:
         """`self.__rate`, in the class `Tax`, is `self._Tax__rate`."""
         if not attribute.startswith("__") or attribute.endswith("__"):
             return attribute
-        path = self.function.__code__.co_qualname.split(".")
-        classes = [name for name, then in pairwise(path) if "<locals>" not in (name, then)]
-        stem = classes[-1].lstrip("_") if classes else ""
+        stem = (class_around(self.function.__code__) or "").lstrip("_")
         return f"_{stem}{attribute}" if stem else attribute
 
     def place(self, line: int) -> str:

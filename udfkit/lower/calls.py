@@ -9,7 +9,7 @@ import itertools
 import operator
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping, MappingView, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import (
     BuiltinMethodType,
     CodeType,
@@ -22,7 +22,7 @@ from types import (
 from typing import Any
 
 from udfkit.jit.routine import Routine
-from udfkit.lower import folding, operators, protocol, status
+from udfkit.lower import folding, operators, protocol, reads, status
 from udfkit.lower.body import Body, Signature, signature_of
 from udfkit.lower.classes import BOXED, Representation, is_users, opener_of, own_method, shape_of
 from udfkit.lower.convert import convert, restrict
@@ -34,7 +34,8 @@ from udfkit.lower.keyed import Keyed, keyed, payload_of
 from udfkit.lower.mistakes import SAMPLES, is_type_error
 from udfkit.lower.operators import METHODS, SYMBOLS, as_operand, is_mixed_in
 from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro, hints_of
-from udfkit.lower.source import is_fixed, is_library, package_of
+from udfkit.lower.reads import Reads
+from udfkit.lower.source import OURS, is_fixed, is_library, package_of
 from udfkit.lower.types import (
     BOOL,
     INT,
@@ -58,12 +59,15 @@ Named = Mapping[str, Value]
 METHOD = Shape(MethodType, opaque=True)
 _MISSING = object()
 _SHOWING = str, repr, ascii, format
-_BEGIN_AT_ONCE = {
-    *(enumerate, filter, map, zip, itertools.accumulate, itertools.cycle, itertools.dropwhile),
-    *(itertools.chain.from_iterable, itertools.groupby, itertools.islice, itertools.pairwise),
-    *(itertools.starmap, itertools.takewhile),
+_BEGIN_AT_ONCE: dict[Any, slice] = {
+    zip: slice(None),
+    **dict.fromkeys([enumerate, itertools.accumulate, itertools.cycle], slice(1)),
+    **dict.fromkeys([itertools.groupby, itertools.islice, itertools.pairwise], slice(1)),
+    **dict.fromkeys([filter, map, itertools.dropwhile, itertools.takewhile], slice(1, None)),
+    itertools.starmap: slice(1, None),
+    itertools.chain.from_iterable: slice(1),
 }
-"""In CPython these call `iter` as they are made. The library's generators would wait."""
+"""In CPython these call `iter` on these arguments at once. The library's generators would wait."""
 _WATCHED = dict, set, deque, MappingView
 _NONE_IS_A_TYPE_ERROR = {
     *(getattr(operator, name) for name in ["add", "sub", "mul", "truediv", "floordiv", "pow"]),
@@ -84,6 +88,7 @@ class Instance:
     size: int
     cuts: frozenset[ast.AST] = frozenset()
     """The cuts that it, or a function that it calls, can reach."""
+    reads: Reads = field(default_factory=Reads)
 
     @property
     def speculable(self) -> bool:
@@ -174,6 +179,7 @@ class Calls(Flow):
                 return self._read(kind.value, name)
             return self.invoke(member.fget, value)
         if isinstance(kind, Const):
+            reads.current().attribute(kind.value, name)
             is_namespace = isinstance(kind.value, ModuleType | type)
             is_own = name in getattr(kind.value, "__dict__", ())
             is_cached = isinstance(member, functools.cached_property)
@@ -191,6 +197,7 @@ class Calls(Flow):
             raise Refusal(f"the cached property {name!r} is read")
         if own_method(type(member), "__get__"):
             raise Refusal(f"the descriptor {name!r} is read")
+        reads.current().attribute(kind.python, name)
         found = getattr(kind.python, name)
         is_method = inspect.isfunction(member) or inspect.ismethoddescriptor(found)
         return record(METHOD, [constant(found), value]) if is_method else constant(found)
@@ -255,6 +262,8 @@ class Calls(Flow):
             raise Refusal(f"a {type(target).__name__} is called")
         if getattr(target, "is_compile_time", False) is True:
             return self._at_compile_time(target, args, named)
+        if isinstance(target, functools._lru_cache_wrapper):
+            return self._dispatch(type(target), [constant(target), *args], named)
         if target in METHODS and any(map(operators.may_have_own, args)):
             if any(isinstance(arg.type, Union) for arg in args):
                 return self._split_call(target, args, named)
@@ -265,7 +274,9 @@ class Calls(Flow):
         if target in FOLDABLE and (folded := self._fold(target, args, named)):
             return folded
         if target in _BEGIN_AT_ONCE:
-            args = list(map(self.begun, args))
+            iterated = range(len(args))[_BEGIN_AT_ONCE[target]]
+            args = [self.begun(x) if at in iterated else x for at, x in enumerate(args)]
+            named = {name: self.begun(x) if name == "iterable" else x for name, x in named.items()}
         if target in OVERLOADS or target in SPECIAL:
             return self._dispatch(target, args, named)
         if isinstance(target, Representation):
@@ -290,7 +301,7 @@ class Calls(Flow):
         if isinstance(target, BuiltinMethodType) and folding.is_library_object(target.__self__):
             method = self.attribute(constant(target.__self__), target.__name__)
             return self.call(method, args, named)
-        if isinstance(target, FunctionType) and not is_library(target.__globals__.get("__name__")):
+        if isinstance(target, FunctionType) and not is_library(target):
             return self._call_users(target, args, named)
         if (name := _name(target)) in OVERLOADS:
             return self._dispatch(name, args, named)
@@ -338,16 +349,23 @@ class Calls(Flow):
         return self.truth(result) if target in (bool, operator.contains) else result
 
     def begun(self, items: Value) -> Value:
-        """An iterable for a lazy iterator. One that must not change is watched from now on."""
-        is_watched = isinstance(items.type, Record) and issubclass(items.type.python, _WATCHED)
-        return self.invoke(iter, items) if is_watched else items
+        """An iterable for a lazy iterator, given to `iter` now if anyone could tell."""
+
+        def begin(member: Value) -> Value:
+            if _is_never_iterable(member.type.python):
+                raise self.fail(TypeError)
+            return self.invoke(iter, member) if _shows_its_start(member.type) else member
+
+        kinds = members(items.type)
+        is_seen = any(_is_never_iterable(x.python) or _shows_its_start(x) for x in kinds)
+        return self.split(items, begin) if is_seen else items
 
     def call_for_result(self, callee: Value, args: Sequence[Value], named: Named) -> Value:
         """A call whose value goes straight to the engine, and so may hold keyed records."""
         target = plain_function(known(callee)) if isinstance(callee.type, Const) else None
         if target is dict and named and not args:
             return keyed(dict, named, Keyed(is_own=True))
-        if type(target) is not FunctionType or is_fixed(target.__globals__.get("__name__")):
+        if type(target) is not FunctionType or is_fixed(target):
             return self.call(callee, args, named)
         # A change to a keyed record is seen only through the name that it is made by.
         held = [x for v in (*args, *named.values()) for x in v.type.walk() if payload_of(x)]
@@ -522,6 +540,17 @@ def _stand_ins(function: FunctionType, args: Sequence[Value], named: Named) -> l
     signature, defaults = signature_of(function)
     bound, hints = signature.bind(args, named, defaults) or {}, hints_of(function)
     return [x for name, x in bound.items() if x in found and hints.get(name, Any) is not Any]
+
+
+def _is_never_iterable(cls: type) -> bool:
+    is_real = package_of(cls.__module__) not in OURS  # Ours stand in for other classes.
+    return is_real and not hasattr(cls, "__iter__") and not hasattr(cls, "__getitem__")
+
+
+def _shows_its_start(kind: Type) -> bool:
+    """Whether `iter` runs the user's code, or starts to watch a container for changes."""
+    is_watched = isinstance(kind, Record) and issubclass(kind.python, _WATCHED)
+    return is_watched or bool(own_method(kind.python, "__iter__"))
 
 
 def _apply(target: Callable[..., Any], args: Sequence[Value], named: Named) -> Any:

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from udfkit.lower import desugar
 from udfkit.lower.body import COMPREHENSIONS, assigned_names, bound_by, local_names, own_nodes
 
-_EAGER_METHODS = {"Counter", "reduce", "extend", "fsum", "join", "prod", "sort", "sub", "update"}
-_EAGER_FUNCTIONS = {
-    *("all", "any", "dict", "frozenset", "list", "max", "min", "next", "set", "sorted", "sum"),
-    *("tuple", "Counter", "reduce", "fsum", "prod"),
+_EAGER: dict[str, tuple[int | str, ...]] = {
+    **dict.fromkeys(["all", "any", "dict", "frozenset", "list", "next", "set", "sum"], (0,)),
+    **dict.fromkeys(["tuple", "Counter", "extend", "fsum", "join", "prod", "update"], (0,)),
+    **dict.fromkeys(["max", "min", "sort", "sorted"], (0, "key")),
+    **dict.fromkeys(["reduce", "sub"], (0, 1, "repl")),
 }
-"""Calls that are done with their arguments when they return."""
+"""The library's callables, by name, with the arguments that they are done with when they return."""
 _LAZY = frozenset(["enumerate", "filter", "islice", "map", "zip"])
 
 
@@ -45,8 +46,12 @@ def leaked_names(comprehension: ast.AST) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4096)
-def shared_names(function: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
-    """The function's variables that may change while a nested scope holds them."""
+def shared_names(function: ast.FunctionDef | ast.Lambda, trusts_names: bool) -> tuple[str, ...]:
+    """The function's variables that may change while a nested scope holds them.
+
+    With `trusts_names`, a callee with the name of one of the library's is taken to be that one.
+    The caller must check that of each call, by `assumed_name`.
+    """
     own = list(own_nodes(ast.iter_child_nodes(function)))
     if not any(isinstance(node, (*COMPREHENSIONS, ast.FunctionDef, ast.Lambda)) for node in own):
         return ()
@@ -60,7 +65,9 @@ def shared_names(function: ast.FunctionDef | ast.Lambda) -> tuple[str, ...]:
         elif isinstance(inner, ast.FunctionDef | ast.Lambda | ast.GeneratorExp):
             held = desugar.generator_of(inner) if isinstance(inner, ast.GeneratorExp) else inner
             free = set(names_in(held)) - set(local_names(held))
-            shared |= free.intersection(_changing(inner, own, parents))
+            call = _consumer(inner, parents) if trusts_names else None
+            changing = assigned_names(call) if call else _changing(inner, own, parents)
+            shared |= free.intersection(changing)
     foreign = {name for node in own if isinstance(node, ast.Nonlocal) for name in node.names}
     return tuple(sorted(shared & {*local_names(function), *leaked} - foreign))
 
@@ -75,9 +82,6 @@ def _is_seen_outside(name: str, function: ast.AST, comprehensions: Sequence[ast.
 
 def _changing(inner: ast.AST, own: list[ast.AST], parents: dict[ast.AST, ast.AST]) -> Iterator[str]:
     """The variables that may be assigned between the making of `inner` and its last use."""
-    if call := _consumer(inner, parents):
-        yield from assigned_names(call)
-        return
     # Only text before the outermost loop around it, or else before its statement, has run for good.
     around = [inner]
     while around[-1] in parents:
@@ -89,19 +93,28 @@ def _changing(inner: ast.AST, own: list[ast.AST], parents: dict[ast.AST, ast.AST
             yield name
 
 
+def assumed_name(call: ast.Call) -> str | None:
+    """The name by which `shared_names` may have taken a callee for one of the library's."""
+    name = getattr(call.func, "id", getattr(call.func, "attr", None))
+    return name if name in _EAGER or name in _LAZY else None
+
+
 def _consumer(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.Call | None:
     """The call that uses up a function or a generator where it is written."""
     parent = parents[node]
-    if isinstance(parent, ast.keyword) and parent.arg in ("key", "repl"):
-        parent = parents[parent]
-    match parent:
-        case ast.Call(ast.Name(name)) if name in _EAGER_FUNCTIONS:
-            return parent
-        case ast.Call(ast.Attribute(_, name)) if name in _EAGER_METHODS:
-            return parent
-        case ast.Call(ast.Name(name) | ast.Attribute(_, name)) if name in _LAZY:
-            return _consumer(parent, parents)
-    return None
+    call = parents[parent] if isinstance(parent, ast.keyword) else parent
+    if not isinstance(call, ast.Call) or node is call.func or not (name := assumed_name(call)):
+        return None
+    around = parents[call]
+    while around in parents:
+        if isinstance(around, ast.FunctionDef | ast.Lambda):
+            return None  # The callee is checked in another function, which cannot tell this one.
+        around = parents[around]
+    if name in _LAZY:
+        return _consumer(call, parents)
+    place = parent.arg if isinstance(parent, ast.keyword) else call.args.index(node)  # type: ignore[arg-type]
+    is_chosen = name in ("max", "min") and place == 0 and len(call.args) > 1
+    return call if place in _EAGER[name] and not is_chosen else None
 
 
 def _position(node: ast.AST) -> tuple[int, int]:

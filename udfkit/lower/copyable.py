@@ -70,7 +70,7 @@ def _is_bare(cls: type) -> bool:
 def _is_written(name: str, member: Any) -> bool:
     """Whether the author of a record's class added this member."""
     if isinstance(member, FunctionType):
-        return not is_generated(member) and not is_standard(member.__globals__.get("__name__"))
+        return not is_generated(member) and not is_standard(member)
     is_internal = name.startswith("__") or name in ("_fields", "_field_defaults", "_make")
     return not is_internal and not isinstance(member, MemberDescriptorType)
 
@@ -114,7 +114,7 @@ def reachable(roots: Iterable[Any], wanted: set[int]) -> set[int]:
 def _parts(value: Any) -> Iterable[Any]:
     if type(value) is FunctionType:
         own = [value.__closure__, value.__defaults__, value.__kwdefaults__]
-        if is_fixed(value.__globals__.get("__name__")):
+        if is_fixed(value):
             return own
         return [*own, *_named(value.__globals__, names_read(value.__code__), set())]
     if issubclass(type(value), type):
@@ -127,6 +127,6 @@ def _named(scope: dict[str, Any], names: set[str], modules: set[int]) -> Iterabl
     """What a function with these names may read from a scope, and from the modules in it."""
     for name in names & scope.keys():
         yield (value := scope[name])
-        if type(value) is ModuleType and not is_fixed(value.__name__) and id(value) not in modules:
+        if type(value) is ModuleType and not is_fixed(value) and id(value) not in modules:
             modules.add(id(value))
             yield from _named(vars(value), names, modules)

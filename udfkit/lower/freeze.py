@@ -8,6 +8,7 @@ from __future__ import annotations
 import decimal
 import functools
 import gc
+import sys
 from collections import Counter, deque
 from collections.abc import Callable, Container
 from types import CellType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -16,6 +17,9 @@ from typing import Any
 from udfkit.lower import copyable
 from udfkit.lower.copyable import ATOMS
 from udfkit.lower.source import is_fixed, is_library, is_ours, names_read
+
+ORIGINALS = "frozen_from"
+"""The attribute in which a frozen function has (copy, original) by the id of each copy."""
 
 _MAX_FUNCTIONS = 500
 """A call into a large package leads to all of it, and will not compile anyway."""
@@ -35,20 +39,22 @@ _REMADE: dict[type, Callable[[Any, Callable[[Any], Any]], Any]] = {
 
 
 def plain_function(value: Any) -> Any:
-    """What a call of a decorated or memoized function with plain values runs, if it is just one."""
+    """What a call of a `uk.udf`, or of a library's cached function, runs, if it is just one."""
     if isinstance(value, functools._lru_cache_wrapper):
-        is_wrapper = not hasattr(value, "is_compile_time")
+        home = sys.modules.get(getattr(value, "__module__", ""))
+        is_own = is_fixed(home) and getattr(home, getattr(value, "__name__", ""), None) is value
+        is_wrapper = is_own and not hasattr(value, "is_compile_time")
     else:
-        is_wrapper = _is_udf(value) and not is_overloaded(value)
+        is_wrapper = is_udf(value) and not is_overloaded(value)
     return plain_function(value.__wrapped__) if is_wrapper else value
 
 
 def is_overloaded(value: Any) -> bool:
     """Whether it is a user's `uk.udf` that picks a body by its arguments."""
-    return _is_udf(value) and len(value.definitions) > 1 and not is_ours(value.__wrapped__)
+    return is_udf(value) and len(value.definitions) > 1 and not is_ours(value.__wrapped__)
 
 
-def _is_udf(value: Any) -> bool:
+def is_udf(value: Any) -> bool:
     return hasattr(type(value), "__udfkit_udf__")
 
 
@@ -71,6 +77,7 @@ class _Freezer:
         self.uncopied: list[Any] = []
         self._classes, self._kept = classes, kept
         self._copies: dict[int, Any] = {}
+        self._originals: dict[int, tuple[Any, Any]] = {}
         self._unfilled: deque[Callable[[], object]] = deque()
         self._functions = 0
 
@@ -91,6 +98,7 @@ class _Freezer:
             self._copies[id(value)] = twin = self._copy(value, names)
             if twin is value:
                 self.uncopied.append(value)
+            self._originals[id(twin)] = twin, value
         return self._copies[id(value)]
 
     def _copy(self, value: Any, names: set[str]) -> Any:
@@ -99,6 +107,10 @@ class _Freezer:
             return self._function(value)
         if kind in _REMADE:
             return _REMADE[kind](value, copy)
+        if kind is functools._lru_cache_wrapper and not value.cache_info().currsize:
+            inner = copy(value.__wrapped__)  # One that holds answers must go on giving those.
+            is_copied = inner is not value.__wrapped__
+            return functools.lru_cache(**value.cache_parameters())(inner) if is_copied else value
         if kind is list:
             items: list[Any] = []
             self._unfilled.append(lambda: items.extend(map(copy, value)))
@@ -143,9 +155,10 @@ class _Freezer:
         return twin
 
     def _module(self, module: ModuleType, names: set[str]) -> ModuleType:
-        if is_fixed(module.__name__):
+        if is_fixed(module):
             return module
         twin: ModuleType = self._copies.setdefault(id(module), ModuleType(module.__name__))
+        self._originals[id(twin)] = twin, module
         vars(twin).setdefault("__getattr__", functools.partial(getattr, module))
         for name in (names & vars(module).keys()) - vars(twin).keys():
             vars(twin)[name] = None  # Ends a cycle of modules.
@@ -154,7 +167,7 @@ class _Freezer:
 
     def _function(self, function: FunctionType) -> FunctionType:
         ours, cells = is_ours(function), function.__closure__ or ()
-        if is_library(function.__globals__.get("__name__")) or (ours and not cells):
+        if is_library(function) or (ours and not cells):
             return function
         self._functions += not ours
         if self._functions > _MAX_FUNCTIONS:
@@ -166,6 +179,7 @@ class _Freezer:
         twin = FunctionType(function.__code__, scope, function.__name__, None, fresh)
         twin.__qualname__, twin.__annotations__ = function.__qualname__, function.__annotations__
         vars(twin).update(vars(function), is_frozen=True)
+        setattr(twin, ORIGINALS, self._originals)
 
         def fill() -> None:
             twin.__defaults__ = copy(function.__defaults__)

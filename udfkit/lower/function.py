@@ -10,7 +10,7 @@ import re
 import sys
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ from udfkit.lower.ir import Effect, typed
 from udfkit.lower.keyed import payload_of
 from udfkit.lower.lattice import forget_constants, join, widen
 from udfkit.lower.overloads import hints_of, is_static
+from udfkit.lower.reads import Reads, current, settings
 from udfkit.lower.scopes import Scope
 from udfkit.lower.source import is_fixed, is_ours
 from udfkit.lower.statements import Statements
@@ -72,22 +73,28 @@ class Partial(NamedTuple):
 
 @dataclass
 class Session:
-    """One compilation's view of the user's functions and of the decimal context."""
+    """One compilation's view of the user's functions and of the process's settings."""
 
     assigned_classes: set[type] = field(default_factory=set)
     """The dataclasses whose fields some function assigns."""
     cuts: Cuts = field(default_factory=Cuts)
+    reads: Reads = field(default_factory=Reads)
+    """All that the code which `lower` has given was made from."""
     _instances: dict[Hashable, Instance] = field(default_factory=dict)
     _active: dict[tuple[Body, Parameters], _Recursion] = field(default_factory=dict)
-    _context: Hashable = field(default_factory=lambda: _settings(decimal.getcontext()))
+
+    def __post_init__(self) -> None:
+        self._context = self.reads.watch(settings)
 
     def lower(self, function: Any, *kinds: Type) -> Instance:
         """`function`, for positional arguments of these types. Raises Refusal."""
         key = function, kinds, self._context
         with llvm.LOCK:
             if not (found := self._recall(key)):
-                found = self._lower(function, kinds)
+                with self.reads.recording() as reads:
+                    found = replace(self._lower(function, kinds), reads=reads)
                 self._keep(key, found, function, kinds)
+            self.reads.include(found.reads)
             return found
 
     def lower_partly(self, function: Any, *kinds: Type) -> Partial:
@@ -144,26 +151,32 @@ class Session:
     def instance(self, body: Body, parameters: Parameters) -> Instance:
         """Lower `body` for these parameters, or find that it has been."""
         key = body, parameters, self._context
-        if found := self._recall(key):
-            return found
+        if not (found := self._recall(key)):
+            found = self._new_instance(body, parameters)
+            self._keep(key, found, body.function, [kind for _, kind in parameters])
+        current().include(found.reads)
+        return found
+
+    def _new_instance(self, body: Body, parameters: Parameters) -> Instance:
         if len(self._active) > _MAX_DEPTH:
             raise Refusal(f"calls of {body.name}() are nested too deeply")
         self._active[body, parameters] = recursion = _Recursion(context=self._context)
         try:
-            found = self._lower_until_stable(body, parameters, recursion)
+            return self._lower_until_stable(body, parameters, recursion)
         finally:
             del self._active[body, parameters]
-        self._keep(key, found, body.function, [kind for _, kind in parameters])
-        return found
 
     def _recall(self, key: Hashable) -> Instance | None:
-        return _shared.get(key) or self._instances.get(key)
+        if found := self._instances.get(key):
+            return found
+        return found if (found := _shared.get(key)) and found.reads.holds() else None
 
     def _keep(
         self, key: Hashable, found: Instance, function: object, kinds: Iterable[Type]
     ) -> None:
         self._instances[key] = found
-        if _is_lasting_constant(function) and all(map(_is_lasting, kinds)):
+        is_own = _is_lasting_constant(function) and not found.reads.functions
+        if is_own and all(map(_is_lasting, kinds)):
             _shared[key] = found
             if len(_shared) > _MAX_SHARED:
                 _shared.popitem(last=False)
@@ -171,7 +184,7 @@ class Session:
     @contextlib.contextmanager
     def in_decimal_context(self) -> Iterator[None]:
         """Lower for the context that is now in force."""
-        outer, self._context = self._context, _settings(decimal.getcontext())
+        outer, self._context = self._context, settings()
         try:
             yield
         finally:
@@ -194,7 +207,9 @@ class Session:
         guesses = Guesses()
         for _ in range(_MAX_ATTEMPTS):
             try:
-                return FunctionEmitter(self, body, guesses).build(parameters, recursion)
+                with self.reads.recording() as reads:  # What a failed attempt read is dropped.
+                    made = FunctionEmitter(self, body, guesses).build(parameters, recursion)
+                return replace(made, reads=reads)
             except Widen as request:
                 lists.learn(guesses, request)
             except Retry:
@@ -326,12 +341,6 @@ class FunctionEmitter(Statements):
         return Value(result.type, tuple(parts))
 
 
-def _settings(context: decimal.Context) -> Hashable:
-    traps = sorted(signal.__name__ for signal, is_on in context.traps.items() if is_on)
-    limits = context.prec, context.Emin, context.Emax, context.clamp
-    return repr((limits, context.rounding, context.capitals, traps))
-
-
 def _is_lasting(kind: Type) -> bool:
     """Whether a type means the same in every compilation."""
     for inner in kind.walk():
@@ -355,6 +364,8 @@ def _is_lasting_constant(value: object) -> bool:
         return is_ours(value) and not getattr(value, "is_frozen", False)
     if isinstance(value, tuple):
         return all(map(_is_lasting_constant, value))
+    if isinstance(value, decimal.Context):
+        return False
     cls = value if isinstance(value, type) else type(value)
     is_foreign = is_users(cls) and not is_fixed(cls.__module__)
     return folding.is_immutable(value) and not is_foreign

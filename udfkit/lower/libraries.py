@@ -10,7 +10,7 @@ import importlib.util
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from udfkit.lower.source import package_of
+from udfkit.lower.source import is_library, package_of
 
 _NAMED = type, FunctionType, BuiltinFunctionType
 _met: set[str | None] = set()
@@ -22,7 +22,7 @@ def meet(value: Any) -> None:
         name = value.__name__
     else:
         name = (value if isinstance(value, _NAMED) else type(value)).__module__
-    if name not in _met:
+    if name not in _met and is_library(name):
         _met.add(name)
         _load(package_of(name).lstrip("_"))
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from types import FunctionType
 from typing import Any
 
-from udfkit.lower import protocol, status
+from udfkit.lower import protocol, reads, status
 from udfkit.lower.body import signature_of
 from udfkit.lower.calls import Named
 from udfkit.lower.classes import BOXED, is_generated, is_plain_class, own_method, shape_of
@@ -41,6 +41,7 @@ _NO_SPEC = constant("")
 @special(protocol.construct, fold=False, keywords=True)
 def _construct(code: Expressions, kind: Value, /, *args: Value, **named: Value) -> Value:
     cls, site = known(kind), code.site
+    reads.current().constant(cls)
     if issubclass(cls, enum.Enum) and len(args) == 1 and not named:
         return _member(code, [(member.value, member) for member in cls], args[0], _no_value(cls))
     if (shape := shape_of(cls)) and issubclass(cls, tuple) and is_generated(cls.__new__):
@@ -99,6 +100,7 @@ def _new_object(code: Expressions, site: Any, cls: type) -> Value:
     for name in sorted(set(names) - {*declared, *_assigned_by(own_method(cls, "__init__"))}):
         default = inspect.getattr_static(cls, name, _ABSENT)
         if default is not _ABSENT and not hasattr(default, "__get__"):
+            reads.current().attribute(cls, name)
             _put(code, made, constant(name), constant(default))  # Reading it finds the class's.
     return made
 
@@ -192,6 +194,7 @@ def _is_there(value: Value, name: str) -> bool | None:
     if isinstance(inspect.getattr_static(cls, name, None), property | functools.cached_property):
         return None
     if isinstance(kind, Const):
+        reads.current().attribute(kind.value, name)
         return hasattr(kind.value, name)
     if isinstance(kind, Record) and not kind.shape.opaque:
         return name in kind.shape.names or any(name in vars(base) for base in cls.__mro__)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from types import FunctionType, GeneratorType
+from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodDescriptorType
 from typing import NamedTuple
 
 from udfkit.lower import lists, protocol, status
 from udfkit.lower.body import Body, Keywords, Signature, assigned_names, declared_names
 from udfkit.lower.calls import METHOD, Calls, Closure, Named
-from udfkit.lower.captures import names_in, shared_names
+from udfkit.lower.captures import assumed_name, names_in, shared_names
 from udfkit.lower.classes import CELL
 from udfkit.lower.convert import restrict
 from udfkit.lower.errors import Refusal, Retry
 from udfkit.lower.flow import UNBOUND, Label
+from udfkit.lower.source import is_fixed
 from udfkit.lower.types import (
     NEVER,
     NONE,
@@ -32,6 +33,7 @@ from udfkit.lower.types import (
 )
 
 _FRESH, _REUSED = "the loop in which its iterator was made", "holds an iterator that is used again"
+_NAMESAKE = "calls something that only has the name of one of the library's callables"
 
 
 class Caught(NamedTuple):
@@ -92,7 +94,8 @@ class Scopes(Calls):
         """Bind the parameters of the scope that has just been entered."""
         scope, node = self.scope, self.body.node
         scope.captured = list(arguments)
-        scope.cells = () if self.body.is_trusted else shared_names(node)
+        trusts_names = (self.body.function, _NAMESAKE) not in self.guesses.flags
+        scope.cells = () if self.body.is_trusted else shared_names(node, trusts_names)
         for name in arguments:
             self.variables.pop(self.variable(name), None)
         for name in scope.cells:
@@ -103,6 +106,16 @@ class Scopes(Calls):
                 made = self.new_dict(dict(zip(kind.shape.names, value.fields)))
                 value = self.adopt((scope.path, name, dict), made)
             self.write(name, value)
+
+    def check_callee(self, call: ast.Call, callee: Value) -> None:
+        """Start again if closures were captured early for a callee that may keep them."""
+        if self.body.is_trusted or not (name := assumed_name(call)):
+            return
+        flag = self.body.function, _NAMESAKE
+        is_library = all(_is_called(name, member) for member in members(callee.type))
+        if not is_library and flag not in self.guesses.flags:
+            self.guesses.flags.add(flag)
+            raise Retry
 
     def new_dict(self, named: Named) -> Value:
         pairs = [pack([constant(name), value]) for name, value in named.items()]
@@ -253,6 +266,17 @@ class Scopes(Calls):
 
 def has_iterator(kind: Type) -> bool:
     return any(inner.python is GeneratorType for inner in kind.walk())
+
+
+def _is_called(name: str, kind: Type) -> bool:
+    """Whether a callee is a library's function or method of this name."""
+    kind = kind.items[0] if isinstance(kind, Record) and kind.shape == METHOD else kind
+    if not isinstance(kind, Const) or getattr(kind.value, "__name__", None) != name:
+        return False
+    function = getattr(kind.value, "__func__", kind.value)
+    if isinstance(function, FunctionType | type):
+        return is_fixed(function if isinstance(function, FunctionType) else function.__module__)
+    return isinstance(function, BuiltinFunctionType | MethodDescriptorType)
 
 
 def _is_read(function: ast.AST, name: str) -> bool:

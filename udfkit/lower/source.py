@@ -1,43 +1,59 @@
-"""Finding a function's syntax tree, and making sure that it is the code that CPython runs."""
+"""Finding a function's syntax tree, and telling a library's code from the user's."""
 
 from __future__ import annotations
 
 import ast
-import dis
 import functools
+import importlib.util
 import linecache
+import os
+import re
 import sys
 import warnings
-from collections.abc import Iterator
-from types import CodeType, FunctionType
+from collections.abc import Iterator, Mapping
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from udfkit.jit import listings
+from udfkit.jit import installation, listings
 from udfkit.jit.cache import digest
+from udfkit.lower.bytecode import Definition as Definition
+from udfkit.lower.bytecode import compiles_to
+from udfkit.lower.bytecode import nested as nested
 from udfkit.lower.errors import Refusal
-
-Definition = ast.FunctionDef | ast.Lambda
 
 CARRIED = "carried_definition"
 """The attribute in which an unpickled function has its code and the definition of that code."""
 
 OURS = "udfkit", "udfkit_functions"
 _KNOWN = "numpy", "scipy", "pandas", "numba", "dateutil"
-_MEANINGFUL = ("LOAD_CONST", "LOAD_FAST", "STORE", "BINARY", "COMPARE", "UNARY", "CONTAINS", "IS_")
+_STANDARD_FOLDER = os.path.dirname(ast.__file__) + os.sep
+_SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+
+Origin = str | ModuleType | FunctionType | None
+"""A module, a function of it, or its name. A user's module may have the name of a library."""
 
 
-def is_standard(module_name: Any) -> bool:
-    return package_of(module_name) in sys.stdlib_module_names
+def is_standard(origin: Origin) -> bool:
+    if (package := package_of(origin)) not in sys.stdlib_module_names:
+        return False
+    if spec := _namespace(origin, package).get("__spec__"):
+        return _is_standard_file(spec.origin or "")
+    return package == "builtins"
 
 
-def is_library(module_name: Any) -> bool:
+def is_library(origin: Origin) -> bool:
     """Whether a module's functions have compiled forms or else none: its Python is not read."""
-    return is_standard(module_name) or package_of(module_name) in _KNOWN
+    if (package := package_of(origin)) not in _KNOWN:
+        return is_standard(origin)
+    if package not in sys.modules:
+        return isinstance(origin, str)
+    own, top = _namespace(origin, package), vars(sys.modules[package])
+    return "__path__" in top and "__version__" in top and bool(own.get("__package__"))
 
 
-def is_fixed(module_name: Any) -> bool:
+def is_fixed(origin: Origin) -> bool:
     """Whether a module is a library's or udfkit's, and so holds nothing that a user changes."""
-    return is_library(module_name) or package_of(module_name) in OURS
+    return package_of(origin) in OURS or is_library(origin)
 
 
 def is_ours(function: Any) -> bool:
@@ -45,8 +61,26 @@ def is_ours(function: Any) -> bool:
     return package_of(getattr(function, "__globals__", {}).get("__name__")) in OURS
 
 
-def package_of(module_name: Any) -> str:
-    return str(module_name).partition(".")[0]
+def package_of(origin: Origin) -> str:
+    name = origin if isinstance(origin, str | None) else _namespace(origin, "").get("__name__")
+    return str(name).partition(".")[0]
+
+
+def _namespace(origin: Origin, package: str) -> Mapping[str, Any]:
+    if isinstance(origin, FunctionType):
+        return origin.__globals__
+    module = sys.modules.get(package) if isinstance(origin, str) else origin
+    if module is None:
+        return {"__spec__": importlib.util.find_spec(package)}
+    return getattr(module, "__dict__", {})
+
+
+@functools.cache
+def _is_standard_file(path: str) -> bool:
+    """Of a module with a standard name. One that is built in, or written in C, is taken to be."""
+    if not path.endswith((".py", ".pyc")):
+        return bool(path)
+    return path.startswith(_STANDARD_FOLDER) and "-packages" not in path[len(_STANDARD_FOLDER) :]
 
 
 def from_source(text: str, namespace: dict[str, Any]) -> Any:
@@ -60,42 +94,50 @@ def from_source(text: str, namespace: dict[str, Any]) -> Any:
 
 
 def definition(function: FunctionType) -> Definition:
+    """The syntax of the very code that CPython runs. Raises Refusal if there is none to be had."""
     code = function.__code__
     carried_code, carried = getattr(function, CARRIED, (None, None))
     if carried and carried_code is code:  # `functools.wraps` copies attributes to other code.
         return carried
     if is_ours(function) and (found := _own_definition(code, code.co_filename)):
         return found
-    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if not text and code.co_filename == "<string>" and "-c" in sys.orig_argv[:-1]:
-        text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
-    if found := _checked_definition(code, text):
-        return found
-    linecache.checkcache(code.co_filename)
-    if found := _checked_definition(code, "".join(linecache.getlines(code.co_filename))):
-        return found
-    for cell in _magic_cells(code.co_filename):
-        if found := _checked_definition(code, cell):
+    trouble = "is not available"
+    for text in filter(None, _texts(function)):
+        if found := _checked_definition(code, code.co_qualname, text):
             return found
-    trouble = "has changed since it was loaded" if text else "is not available"
+        trouble = "has changed since it was loaded" if code.co_filename[:1] != "<" else trouble
     refusal = Refusal(f"the source of {function.__name__}() {trouble}")
     refusal.place = f'  File "{code.co_filename}", line {code.co_firstlineno}'
     raise refusal
 
 
-def _magic_cells(filename: str) -> list[str]:
-    """The bodies of a notebook's `%%time` cells, which IPython does not keep under their name."""
-    module = sys.modules.get("IPython") if filename.startswith("<timed") else None
-    shell = module and module.get_ipython()
-    cells = reversed(shell.history_manager.input_hist_raw) if shell else ()
-    return [cell.partition("\n")[2] for cell in cells if cell.startswith("%%")]
+def _texts(function: FunctionType) -> Iterator[str]:
+    """Wherever a function may have been written. None of them is trusted."""
+    code, filename = function.__code__, function.__code__.co_filename
+    yield "".join(linecache.getlines(filename, function.__globals__))
+    linecache.checkcache(filename)
+    yield "".join(linecache.getlines(filename, function.__globals__))
+    if typed := getattr(linecache, "_getlines_from_code", None):  # At the prompt, from 3.13 on.
+        yield "".join(typed(code))
+    if filename == "<string>":
+        options = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+        yield from (re.sub("^-[A-Za-z]*?c", "", option) for option in options[-1:])
+    # IPython does not keep what follows `%time` or `%%timeit` under the name that it compiles by.
+    module = sys.modules.get("IPython") if filename.startswith(("<timed", "<magic")) else None
+    if shell := module and module.get_ipython():
+        for cell in reversed(shell.history_manager.input_hist_raw):
+            if cell.lstrip().startswith("%%"):
+                yield shell.transform_cell(cell.lstrip().partition("\n")[2])
+            yield from re.findall(r"(?<!%)%time(?:it)?(?: +-[nrp] *\d+| +-\w+)* +(.*)", cell)
 
 
 @functools.lru_cache(maxsize=4096)
 def _own_definition(code: CodeType, filename: str) -> Definition | None:
-    """Parses just the function's lines, since start-up cannot afford whole modules."""
+    """Parses just the function's lines, since start-up cannot afford whole modules, or a check."""
     lines = linecache.getlines(filename)[code.co_firstlineno - 1 :]
     if code.co_name == "<lambda>" or not lines:
+        return None
+    if not filename.startswith("<") and installation.is_replaced(filename):
         return None
     indent = len(lines[0]) - len(lines[0].lstrip())
     start = next(n for n, line in enumerate(lines) if line.startswith("def ", indent))
@@ -111,71 +153,47 @@ def _own_definition(code: CodeType, filename: str) -> Definition | None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _checked_definition(code: CodeType, text: str) -> Definition | None:
-    nodes, compiled = _parse(text)
-    # pytest rewrites `assert` to explain itself, which changes the code but not what it does.
-    is_rewritten = any("@pytest_ar" in inner.co_names for inner in nested(code))
-    twins = compiled.get((code.co_name, code.co_firstlineno), [])
-    if not (is_rewritten or code in twins or _essence(code) in map(_essence, twins)):
-        return None
-    # Of several lambdas on a line, ours is the smallest that holds all of its instructions.
-    spans = [(a, c, b, d) for a, b, c, d in code.co_positions() if a and b and c is not None and d]
-    candidates = [
-        node
-        for node in nodes.get((code.co_name, code.co_firstlineno), [])
-        if isinstance(node, ast.FunctionDef) or all(_holds(node.body, span) for span in spans)
-    ]
-    return max(candidates, key=lambda node: node.col_offset, default=None)
+def _checked_definition(code: CodeType, qualname: str, text: str) -> Definition | None:
+    """The nearest that compiles to `code`. Equal code objects may differ in their `qualname`."""
 
+    def distance(found: tuple[Definition, Any]) -> int:
+        return abs(found[0].lineno - code.co_firstlineno)
 
-def _holds(node: ast.expr, span: tuple[int, int, int, int]) -> bool:
-    end = node.end_lineno or 0, node.end_col_offset or 0
-    return (node.lineno, node.col_offset) <= span[:2] and span[2:] <= end
+    names = {x for c in nested(code) for x in c.co_names + c.co_varnames + c.co_freevars}
+    names.update(x for inner in nested(code) for x in inner.co_cellvars)
+    for node, contexts in sorted(_definitions(text).get(code.co_name, ()), key=distance):
+        if any(compiles_to(node, code, x) for x in {imported & names for imported in contexts}):
+            return node
+    return None
 
 
 @functools.lru_cache(maxsize=16)
-def _parse(text: str) -> tuple[dict[Any, list[Definition]], dict[Any, list[CodeType]]]:
-    """A module's definitions and code objects, each by name and first line."""
+def _definitions(text: str) -> dict[str, list[tuple[Definition, list[frozenset[str]]]]]:
+    """A module's functions by name, each with the imports that it may have been compiled among.
+
+    Those are the whole module's, or in a notebook those of its own statement.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
-            module = compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except (SyntaxError, ValueError):
-        return {}, {}
-    nodes: dict[Any, list[Definition]] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            first = min([node.lineno, *(part.lineno for part in node.decorator_list)])
-            nodes.setdefault((node.name, first), []).append(node)
-        elif isinstance(node, ast.Lambda):
-            nodes.setdefault(("<lambda>", node.lineno), []).append(node)
-    compiled: dict[Any, list[CodeType]] = {}
-    for code in nested(module):
-        compiled.setdefault((code.co_name, code.co_firstlineno), []).append(code)
-    return nodes, compiled
-
-
-def nested(code: CodeType) -> Iterator[CodeType]:
-    """`code`, and that of each function inside it."""
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from nested(inner)
-
-
-def _essence(code: CodeType) -> list[Any]:
-    """What stays the same when a notebook compiles a cell one statement at a time."""
-    found: list[Any] = []
-    for inner in nested(code):
-        for step in dis.get_instructions(inner):
-            if step.opname.startswith(_MEANINGFUL) and not isinstance(step.argval, CodeType):
-                is_set = isinstance(step.argval, frozenset)
-                found.append((step.opname, step.argval if is_set else repr(step.argval)))
-            elif step.opcode in dis.hasname or step.opcode in dis.hasfree:
-                found.append(step.argval)
-            elif step.opname.startswith(("POP_JUMP", "JUMP", "RETURN", "RAISE")):
-                found.append((step.opname, step.argrepr if "CONST" in step.opname else None))
+        return {}
+    found: dict[str, list[Any]] = {}
+    everywhere = frozenset(_imported(tree))
+    for statement in tree.body:
+        contexts = [everywhere, frozenset(_imported(statement))]
+        for node in ast.walk(statement):
+            if isinstance(node, Definition):
+                found.setdefault(getattr(node, "name", "<lambda>"), []).append((node, contexts))
     return found
+
+
+def _imported(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.alias):
+        yield node.asname or node.name.partition(".")[0]
+    elif not isinstance(node, (*_SCOPES, ast.expr)):
+        for child in ast.iter_child_nodes(node):
+            yield from _imported(child)
 
 
 def names_read(code: CodeType) -> set[str]:

@@ -57,9 +57,13 @@ class Compiled:
 
 
 class LoweredFunctions:
-    """Sees each function as it is when first asked, and keeps that view."""
+    """Sees each function as it is when first asked, and keeps that view.
 
-    def __init__(self) -> None:
+    With `is_live` no function is frozen, and the caller checks `session.reads` before each run.
+    """
+
+    def __init__(self, is_live: bool = False) -> None:
+        self.is_live = is_live
         self.session = Session()
         self.context = decimal.getcontext().copy()
         self.functions: dict[Resolved, Compiled] = {}
@@ -86,7 +90,8 @@ class LoweredFunctions:
 
     def _compile(self, function: Resolved) -> Compiled:
         instance = refusal = None
-        entry = function.entry if function.builtin or function.batch else freeze(function.entry)
+        is_kept = self.is_live or function.builtin or function.batch
+        entry = function.entry if is_kept else freeze(function.entry)
         if not function.batch:
             try:
                 instance = self.session.lower(entry, *parameter_types(function.parameters))

@@ -27,6 +27,7 @@ from udfkit.errors import InputError
 from udfkit.jit import listings
 from udfkit.jit.cache import digest
 from udfkit.lower import Refusal, source
+from udfkit.lower.freeze import ORIGINALS
 from udfkit.registry.definition import Definition
 from udfkit.registry.formats import Stamp, current_module
 from udfkit.registry.function import Function
@@ -157,7 +158,8 @@ class _Pickler(cloudpickle.Pickler):
         read = {name: scope[name] for name in _globals_read(code) if name in scope}
         held = {at: cell.cell_contents for at, cell in enumerate(cells) if cell != CellType()}
         attributes = {name: getattr(function, name) for name in _ATTRIBUTES} | vars(function)
-        attributes.pop(source.CARRIED, None)
+        for name in source.CARRIED, ORIGINALS:
+            attributes.pop(name, None)
         modules = list(_submodules([*read.values(), *held.values()], source.names_read(code)))
         state = read, held, attributes, modules
         return _empty_function, empty, state, None, None, _fill_function
@@ -235,7 +237,7 @@ def _memoize(function: Any, parameters: dict[str, Any]) -> Any:
 def _syntax(function: FunctionType) -> tuple[source.Definition, list[str]] | None:
     """The definition, checked against the code, and its lines: not the rest of its file."""
     code = function.__code__
-    if source.is_standard(function.__globals__.get("__name__")):
+    if source.is_standard(function):
         return None
     try:
         node = source.definition(function)

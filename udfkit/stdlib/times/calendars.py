@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any, TypeAlias
 
-from udfkit.lower import Refusal, Static, checked, compile_time, implements, protocol
+from udfkit.lower import Refusal, Static, checked, compile_time, implements, protocol, watch
 from udfkit.lowlevel.integers import word
 from udfkit.native.calendars import days_in_month, is_leap
 from udfkit.stdlib.times.values import days_of
@@ -58,7 +58,7 @@ def monthcalendar(year: int, month: int) -> list[list[int]]:
 
 @compile_time
 def _first_weekday() -> int:
-    return int(calendar.firstweekday())
+    return int(watch(calendar.firstweekday))
 
 
 @implements(calendar.timegm)
