@@ -51,6 +51,9 @@ CASES = [
     (column(b"a\xff", pa.binary(2)), r"a\xFF", None),
     (column(253_402_300_800, pa.timestamp("s")), "10000-01-01 00:00:00", None),
     (column(1, pa.timestamp("ns", "UTC")), "1970-01-01 00:00:00.000000001Z", None),
+    (column(10**12 + 1, pa.timestamp("s", "UTC")), "33658-09-27 01:46:41Z", None),
+    (column(2**63 - 1, pa.timestamp("ms")), "292278994-08-17 07:12:55.807", None),
+    (column(-(2**31), pa.date32()), "-5877641-06-23", None),
     (column(0, pa.date64()), "1970-01-01", None),
     (column(61, pa.time32("s")), "00:01:01", None),
     (column(-1, pa.duration("us")), str(timedelta(microseconds=-1)), None),
@@ -96,6 +99,14 @@ def test_a_column_has_text_and_json(values, text, code):
     assert len(as_text(values[:0])) == 0
     nested = pa.ListArray.from_arrays([0, 2], pa.StructArray.from_arrays([values], ["v"]))
     assert as_json(nested).to_pylist() == [f'[{{"v": {code}}}, {{"v": null}}]']
+
+
+@pytest.mark.skipif(not hasattr(pa, "month_interval"), reason="this pyarrow cannot make them")
+def test_the_older_intervals():
+    months = pa.array([5], pa.int32()).view(pa.month_interval())
+    day_time = pa.array([2 + (1500 << 32)]).view(pa.day_time_interval())
+    assert as_text(months).to_pylist() == ["5 months 0 days 0 seconds"]
+    assert as_text(day_time).to_pylist() == ["0 months 2 days 1.5 seconds"]
 
 
 def test_a_json_column_cannot_add_keys_to_its_line():

@@ -126,6 +126,12 @@ REFUSED = [
         {"n": [1, None, 2], "column1": [None, "z", None]},
     ),
     ("a,b\nx,1\nTotal,1\n,\n", "row of totals", "--skip-footer 1", {"a": ["x"], "b": [1]}),
+    (
+        "a,n,\nx,1,\n\ny,no,z\nw,2,\n",
+        "either could be",
+        "--skip-lines 0",
+        {"a": ["x", "y", "w"], "n": ["1", "no", "2"], "column2": [None, "z", None]},
+    ),
     ("a\nLee, A\nRay, B\n", "one column", "--delimiter ;", {"a": ["Lee, A", "Ray, B"]}),
 ]
 
@@ -263,7 +269,7 @@ def test_its_own_csv_reads_back_with_its_rows_of_nulls(udfkit, content):
     assert udfkit("run", save(content)).out == content
 
 
-@pytest.mark.parametrize("odd", ["bob,NA,check", "bob,unknown,check", "\nbob,unknown,check"])
+@pytest.mark.parametrize("odd", ["bob,NA,check", "bob,unknown,check"])
 def test_a_remark_in_an_unnamed_column_is_no_header(read, odd):
     table, _ = read(save(f"name,age,\nann,31,\n{odd}\ncy,40,\n"))
     assert table["name"].to_pylist() == ["ann", "bob", "cy"]

@@ -19,6 +19,9 @@ Spell = Callable[[pa.Array], pa.Array]
 BINARIES = pa.binary(), pa.large_binary(), pa.binary_view()
 TICKS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 """The nanoseconds in each unit."""
+DAY = 86_400 * 10**9
+CYCLE = 146_097 * DAY
+"""The calendar repeats itself after these 400 years."""
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -35,7 +38,8 @@ def as_text(column: pa.Array) -> pa.Array:
         return _each(lambda ticks: _duration(ticks * TICKS[type.unit]), column.cast(pa.int64()))
     if pa.types.is_interval(type):
         return _each(_interval, column)
-    text = column.cast(pa.string())
+    is_dated = pa.types.is_timestamp(type) or pa.types.is_date(type)
+    text = _dated(column) if is_dated else column.cast(pa.string())
     if pa.types.is_timestamp(type) or pa.types.is_time(type):
         return pc.replace_substring_regex(text, r"\.0+($|[-+Z])", r"\1")
     return text
@@ -140,6 +144,23 @@ def _bytes(value: bytes) -> str:
     return "".join(chr(b) if 32 <= b < 127 and b != 92 else f"\\x{b:02X}" for b in value)
 
 
+def _dated(column: pa.Array) -> pa.Array:
+    """Dates or timestamps. Arrow's own years end at 32,767, and with a zone they wrap around."""
+    type = column.type
+    ticks = column.view(pa.int32() if type == pa.date32() else pa.int64())
+    cycle = CYCLE // (DAY if type == pa.date32() else TICKS[getattr(type, "unit", "ms")])
+    far = 50 * cycle
+    if all(abs(end or 0) < far for end in pc.min_max(ticks).as_py().values()):
+        return column.cast(pa.string())
+
+    def spell(tick: int) -> str:
+        cycles, near = divmod(tick, cycle) if abs(tick) >= far else (0, tick)
+        text = pa.array([near], type).cast(pa.string())[0].as_py()
+        return f"{int(text[:4]) + 400 * cycles}{text[4:]}" if cycles else text
+
+    return _each(spell, ticks)
+
+
 def _duration(nanoseconds: int) -> str:
     """As Python writes a timedelta, but to the nanosecond, and for any number of days."""
     seconds, fraction = divmod(nanoseconds, 10**9)
@@ -149,6 +170,10 @@ def _duration(nanoseconds: int) -> str:
     return f"{start}{timedelta(seconds=seconds)}{end}"
 
 
-def _interval(value: pa.MonthDayNano) -> str:
-    seconds = format(Decimal(f"{value.nanoseconds}e-9"), "f").rstrip("0").rstrip(".")
-    return f"{value.months} months {value.days} days {seconds} seconds"
+def _interval(value: object) -> str:
+    """Any of Arrow's three kinds, each of which has only some of the parts."""
+    months, days, milliseconds, nanoseconds = (
+        getattr(value, part, 0) for part in ("months", "days", "milliseconds", "nanoseconds")
+    )
+    seconds = format(Decimal(f"{milliseconds * 10**6 + nanoseconds}e-9"), "f")
+    return f"{months} months {days} days {seconds.rstrip('0').rstrip('.')} seconds"

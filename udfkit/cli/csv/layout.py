@@ -136,9 +136,10 @@ def _drop_titles(rows: list[Record], name: str) -> list[Record]:
     start = next(whole, 0)
     header, body = rows[start], rows[start + 1 :]
     titles = [row for row in rows[:start] if not _is_comment(row, width)]
-    if titles and not _are_titles(titles, header, body):
+    set_apart = bool(titles) and header.line > titles[-1].last_line + 1
+    if titles and not _are_titles(titles, header, body, set_apart):
         first = titles[0]
-        if len(first.cells) != width or 2 * len(first.filled) <= len(used):
+        if set_apart or len(first.cells) != width or 2 * len(first.filled) <= len(used):
             raise InputError(
                 f"{name}: line {first.line} has fewer fields than line {header.line}, and "
                 "either could be the header.\n"
@@ -154,11 +155,12 @@ def _drop_titles(rows: list[Record], name: str) -> list[Record]:
     return rows[start:]
 
 
-def _are_titles(lines: Sequence[Record], header: Record, body: Sequence[Record]) -> bool:
+def _are_titles(
+    lines: Sequence[Record], header: Record, body: Sequence[Record], set_apart: bool
+) -> bool:
     """Whether the lines can be neither the table's header nor its rows."""
     if any(_is_like(line, body) for line in lines):
         return False
-    set_apart = header.line > lines[-1].last_line + 1
     phrases = all(len(line.filled) == 1 for line in lines)
     if _labels(header, body):
         return set_apart or phrases
