@@ -24,7 +24,15 @@ from typing import Any
 from udfkit.jit.routine import Routine
 from udfkit.lower import folding, operators, protocol, reads, status
 from udfkit.lower.body import Body, Signature, signature_of
-from udfkit.lower.classes import BOXED, Representation, is_users, opener_of, own_method, shape_of
+from udfkit.lower.classes import (
+    BOXED,
+    Representation,
+    has_public_fields,
+    is_users,
+    opener_of,
+    own_method,
+    shape_of,
+)
 from udfkit.lower.convert import convert, restrict
 from udfkit.lower.errors import Refusal, Retry, Unreachable, Unsupported
 from udfkit.lower.flow import Flow
@@ -57,6 +65,8 @@ from udfkit.lower.types import (
 
 Named = Mapping[str, Value]
 METHOD = Shape(MethodType, opaque=True)
+_INLINING_BUDGET, _SMALL_CALLEE = 4000, 24
+"""In instructions. LLVM's time grows faster than a function does, so a long one stops inlining."""
 _MISSING = object()
 _SHOWING = str, repr, ascii, format
 _BEGIN_AT_ONCE: dict[Any, slice] = {
@@ -116,6 +126,8 @@ class Calls(Flow):
     body: Body
     """The function whose code is being emitted."""
     reached_cuts: set[ast.AST]
+    inlined = 0
+    """The instructions in all the functions that have been called so far."""
     _unsupported: list[Unsupported] | None = None
 
     def run(self, body: Body, arguments: dict[str, Value]) -> Value:
@@ -167,7 +179,7 @@ class Calls(Flow):
             return self.split(value, lambda member: self._member_attribute(member, name))
         if isinstance(kind, Record) and kind.shape.payload is BOXED and name in kind.shape.names:
             return self.load(value.fields[kind.shape.names.index(name)])
-        if isinstance(kind, Record) and not kind.shape.opaque and name in kind.shape.names:
+        if isinstance(kind, Record) and name in kind.shape.names and has_public_fields(kind):
             return value.fields[kind.shape.names.index(name)]
         if name == "__class__":
             return constant(kind.python)
@@ -220,11 +232,12 @@ class Calls(Flow):
         self.reached_cuts |= instance.cuts
         if routine.definition:
             self.callees[routine.symbol] = routine
-        returned = self.emit(
-            f"call {instance.returns} @{routine.symbol}({', '.join(operands)})",
-            instance.effect,
-            instance.size,
-        )
+        call = f"call {instance.returns} @{routine.symbol}({', '.join(operands)})"
+        self.inlined += instance.size
+        is_large = instance.effect is Effect.COSTLY and instance.size > _SMALL_CALLEE
+        if is_large and self.inlined > _INLINING_BUDGET:
+            call += " noinline"
+        returned = self.emit(call, instance.effect, instance.size)
         code, *parts = (
             self.emit(f"extractvalue {instance.returns} {returned}, {at}", size=0)
             for at in range(1 + len(instance.result.parts))
@@ -262,7 +275,7 @@ class Calls(Flow):
             raise Refusal(f"a {type(target).__name__} is called")
         if getattr(target, "is_compile_time", False) is True:
             return self._at_compile_time(target, args, named)
-        if isinstance(target, functools._lru_cache_wrapper):
+        if isinstance(target, functools._lru_cache_wrapper) and target not in OVERLOADS:
             return self._dispatch(type(target), [constant(target), *args], named)
         if target in METHODS and any(map(operators.may_have_own, args)):
             if any(isinstance(arg.type, Union) for arg in args):

@@ -28,7 +28,7 @@ _HOOKS = "__getattr__", "__getattribute__", "__setattr__", "__del__"
 _TUPLE_HOOKS = "__iter__", "__len__", "__getitem__", "__contains__", "__hash__"
 
 _Step = Callable[[Any], Any] | None
-_PLAIN = {int: INT, float: FLOAT, bool: BOOL}
+_PLAIN: dict[Any, Type] = {int: INT, float: FLOAT, bool: BOOL}
 _FOR_CONSTANTS: dict[type, Representation] = {}
 
 
@@ -46,8 +46,8 @@ class Representation:
         """Each field's type, or None where it is that of the value given."""
         hints = typing.get_type_hints(self.fields, include_extras=True)
         return tuple(
-            hint.__metadata__[0] if typing.get_origin(hint) is Annotated else _PLAIN.get(hint)
-            for hint in hints.values()
+            typing.get_args(hint)[1] if typing.get_origin(hint) is Annotated else _PLAIN.get(hint)
+            for hint in map(hints.get, self.fields._fields)
         )
 
 
@@ -68,6 +68,10 @@ def represents(
         return representation
 
     return register
+
+
+def has_public_fields(kind: Record) -> bool:
+    return not kind.shape.opaque or getattr(kind.shape.payload, "is_public", False)
 
 
 def opener_of(kind: Type) -> _Step:

@@ -9,17 +9,18 @@ from functools import partial
 from typing import Any
 
 from udfkit import native
-from udfkit.lower import choices, desugar, lists, protocol, status
+from udfkit.lower import choices, desugar, folding, lists, protocol, status
 from udfkit.lower.arithmetic import int_type
 from udfkit.lower.captures import leaked_names
-from udfkit.lower.convert import materialize, restrict
+from udfkit.lower.convert import convert, materialize, restrict
 from udfkit.lower.cuts import SKIPPED, Cuts
-from udfkit.lower.errors import Refusal, Skipped
+from udfkit.lower.errors import Refusal, Retry, Skipped
 from udfkit.lower.flow import Label
 from udfkit.lower.keyed import Keyed, keyed, payload_of, result_nodes
 from udfkit.lower.lattice import join_all, widen
 from udfkit.lower.scopes import Scopes
 from udfkit.lower.source import is_ours, nested
+from udfkit.lower.tables import DISPLAYS, Tables, tables_in
 from udfkit.lower.types import (
     NEVER,
     NONE,
@@ -66,6 +67,8 @@ OPERATORS: dict[type, Any] = {
 }
 _CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 _SLICE = Shape(slice, ("start", "stop", "step"))
+_MAX_PAIRS = 16
+"""The longest dict display whose entries each get code of their own."""
 
 Consumer = Callable[[Value, Label], Value | None]
 
@@ -91,6 +94,7 @@ class Expressions(Scopes):
 
     assigned_classes: set[type]
     cuts: Cuts
+    tables: Tables
     site: Hashable = None
     """The key of the call being lowered, for a macro that makes a list or a loop."""
 
@@ -100,7 +104,7 @@ class Expressions(Scopes):
         raise NotImplementedError
 
     def evaluate(self, node: ast.expr) -> Value:
-        value: Value = self.visit(node)
+        value: Value = self._table(node) if self._is_table(node) else self.visit(node)
         if self.cuts.is_survey and SKIPPED in members(value.type):
             raise Skipped
         return lists.adopt(self, self.key(node), value) if value.type.has_list else value
@@ -370,14 +374,19 @@ class Expressions(Scopes):
         # A starred operand is gone through before the items after it are evaluated.
         star = next((at for at, x in enumerate(node.elts) if isinstance(x, ast.Starred)), None)
         items = [self.evaluate(x) for x in node.elts[:star]]
-        made = lists.new_list(self, (self.key(node), list), join_all(widen(x.type) for x in items))
-        for item in items:
-            self.invoke(list.append, made, item)
+        made = self._list_of(node, items)
         for x in node.elts[len(items) :]:
             if isinstance(x, ast.Starred):
                 self.invoke(protocol.copy_into, made, self.evaluate(x.value))
             else:
                 self.invoke(list.append, made, self.evaluate(x))
+        return made
+
+    def _list_of(self, node: ast.expr, items: list[Value]) -> Value:
+        made = lists.new_list(self, (self.key(node), list), join_all(widen(x.type) for x in items))
+        for item in items:
+            # As one type, so that `append` is lowered once.
+            self.invoke(list.append, made, convert(self, item, made.type.children[0]))
         return made
 
     def _Set(self, node: ast.Set) -> Value:
@@ -395,7 +404,8 @@ class Expressions(Scopes):
         pairs = [
             pack([self.evaluate(k), self.evaluate(v)]) for k, v in zip(node.keys, node.values) if k
         ]
-        items = record(Shape(tuple), pairs)
+        is_long = len(pairs) > _MAX_PAIRS
+        items = self._list_of(node, pairs) if is_long else record(Shape(tuple), pairs)
         return self._collect(node, dict, items) if items.type.has_list else self.invoke(dict, items)
 
     def _GeneratorExp(self, node: Any) -> Value:
@@ -469,6 +479,44 @@ class Expressions(Scopes):
             if not any(isinstance(item, list | set | dict) for item in items):
                 return constant(self._as_compiled(display))
         return self.evaluate(node)
+
+    def _is_table(self, node: ast.expr) -> bool:
+        if not isinstance(node, DISPLAYS) or is_ours(self.body.function):
+            return False
+        is_open = self.tables.are_allowed and (node, Tables) not in self.guesses.flags
+        return is_open and node in tables_in(self.body.node)
+
+    def _table(self, node: ast.expr) -> Value:
+        """A display of constants as one constant. For any other, the function is lowered again."""
+
+        def give_up() -> Retry:
+            self.guesses.flags.add((node, Tables))
+            return Retry()
+
+        def key(part: ast.expr | None) -> Any:
+            if not part or not folding.is_immutable(found := item(part)):
+                raise give_up()
+            return found
+
+        def item(part: ast.expr) -> Any:
+            match part:
+                case ast.List([_, *_] as items):
+                    return list(map(item, items))
+                case ast.Tuple(items):
+                    return tuple(map(item, items))
+                case ast.Set(items):
+                    twin = self._as_compiled(made := set(map(key, items)))
+                    return made if twin is made else set(twin)
+                case ast.Dict([_, *_] as keys, values):
+                    return dict(zip(map(key, keys), map(item, values)))
+            kind = None if isinstance(part, ast.Starred) else self.visit(part).type
+            if not isinstance(kind, Const) or kind == SKIPPED:
+                raise give_up()
+            return kind.value
+
+        table = constant(item(node))
+        self.tables.are_made = True
+        return table
 
     def _as_compiled(self, display: Any) -> Any:
         """CPython makes a constant of such a set, whose order may not be that of a new one."""

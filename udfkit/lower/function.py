@@ -33,6 +33,7 @@ from udfkit.lower.reads import Reads, current, settings
 from udfkit.lower.scopes import Scope
 from udfkit.lower.source import is_fixed, is_ours
 from udfkit.lower.statements import Statements
+from udfkit.lower.tables import Tables
 from udfkit.lower.types import FIXED, INT, NEVER, Const, List, Record, Type, Value, constant
 
 Parameters = tuple[tuple[str, Type], ...]
@@ -78,6 +79,7 @@ class Session:
     assigned_classes: set[type] = field(default_factory=set)
     """The dataclasses whose fields some function assigns."""
     cuts: Cuts = field(default_factory=Cuts)
+    tables: Tables = field(default_factory=Tables)
     reads: Reads = field(default_factory=Reads)
     """All that the code which `lower` has given was made from."""
     _instances: dict[Hashable, Instance] = field(default_factory=dict)
@@ -142,11 +144,17 @@ class Session:
                 try:
                     return self.instance(Body.of(function), parameters)
                 except Restart:
-                    self._instances.clear()
+                    pass
+                except Refusal:
+                    if not self.tables.are_made:
+                        raise
+                    self.tables = Tables(are_allowed=False)
+                self._instances.clear()
         except RecursionError:
             raise Refusal("the code is nested too deeply") from None
         finally:
             sys.setrecursionlimit(limit)
+            self.tables.are_allowed = True
 
     def instance(self, body: Body, parameters: Parameters) -> Instance:
         """Lower `body` for these parameters, or find that it has been."""
@@ -223,7 +231,7 @@ class FunctionEmitter(Statements):
     def __init__(self, session: Session, body: Body, guesses: Guesses) -> None:
         super().__init__(guesses)
         self.session, self.scope = session, Scope(body)
-        self.assigned_classes = session.assigned_classes
+        self.assigned_classes, self.tables = session.assigned_classes, session.tables
         self.cuts, self.reached_cuts = session.cuts, set()
 
     def in_decimal_context(self) -> contextlib.AbstractContextManager[None]:

@@ -198,7 +198,7 @@ def _is_there(value: Value, name: str) -> bool | None:
         return hasattr(kind.value, name)
     if isinstance(kind, Record) and not kind.shape.opaque:
         return name in kind.shape.names or any(name in vars(base) for base in cls.__mro__)
-    return hasattr(cls(), name) if cls in (bool, *SCALARS) else None
+    return hasattr(cls(), name) if cls in (bool, *SCALARS, list, tuple, dict) else None
 
 
 @special(protocol.set_attribute, fold=False)
