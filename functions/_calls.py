@@ -40,7 +40,7 @@ def caster(source: pa.DataType, target: pa.DataType) -> Convert:
         cast = cast_between(source, target)
     except uk.BindError:
         raise ValueError(f"cannot cast {source} to {target}") from None
-    is_wide = source == pa.uint64() or getattr(source, "precision", 0) > 18
+    is_wide = source == pa.uint64() or 18 < getattr(source, "precision", 0) <= 38
 
     def convert(value: Any) -> Any:
         return None if value is None else cast(wide(value) if is_wide else value)

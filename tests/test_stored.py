@@ -66,7 +66,7 @@ def test_a_value_that_python_lacks_is_shown_as_stored():
 
 
 @pytest.mark.parametrize(
-    "type", [pa.float16(), pa.decimal256(50, 0), pa.list_(pa.bool8())], ids=str
+    "type", [pa.float16(), pa.decimal256(50, -1), pa.list_(pa.bool8())], ids=str
 )
 def test_unsupported(type):
     assert not is_supported(type)

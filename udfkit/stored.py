@@ -2,7 +2,8 @@
 
 null: None. Integers, dates, times, timestamps, durations and unscaled decimals: int. Text and
 binary: bytes. An interval: (months, days, nanoseconds). A list: a list. A struct: a tuple. A map:
-a list of (key, value). JSON is text, and a UUID is its 16 bytes.
+a list of (key, value). JSON is text, and a UUID is its 16 bytes. A decimal of over 38 digits,
+a *long* one, is what `split_units` makes of its unscaled integer.
 """
 
 from bisect import bisect_right
@@ -59,6 +60,8 @@ _AS_BINARY = {
 
 def family(type: pa.DataType) -> str:
     """A word for `type` that ignores its width, unit and layout, or "other"."""
+    if type.id == pa.lib.Type_DECIMAL256 and type.precision > HUGEINT.precision:
+        return "long decimal"
     return _FAMILIES.get(type.id) or _EXTENSIONS.get(getattr(type, "extension_name", ""), "other")
 
 
@@ -94,7 +97,7 @@ def _read_as(type: pa.DataType) -> pa.DataType:
     match type:
         case pa.Bool8Type():
             return pa.bool_()
-        case pa.OpaqueType() if pa.types.is_null(type.storage_type):  # Its values are withheld.
+        case pa.OpaqueType() if type.storage_type in (pa.null(), pa.struct([])):  # No values.
             return type
         case pa.BaseExtensionType():
             return logical(type.storage_type)
@@ -102,7 +105,7 @@ def _read_as(type: pa.DataType) -> pa.DataType:
             return logical(type.value_type)
         case pa.ListViewType() | pa.LargeListViewType():
             return pa.list_(logical(type.value_type))
-        case pa.Decimal256Type() if type.precision <= HUGEINT.precision:
+        case pa.Decimal256Type():
             return pa.decimal128(type.precision, type.scale)
     return pa.float32() if pa.types.is_float16(type) else type
 
@@ -110,7 +113,7 @@ def _read_as(type: pa.DataType) -> pa.DataType:
 def is_supported(type: pa.DataType) -> bool:
     """Whether a result can have `type`. A column can be read if its `logical` type is such."""
     match family(type):
-        case "decimal":
+        case "decimal" | "long decimal":
             return bool(0 <= type.scale <= type.precision)
         case "dictionary":
             return is_supported(type.value_type)
@@ -151,7 +154,8 @@ def to_stored(array: pa.Array | pa.ChunkedArray) -> list[Any]:
             data, width = memoryview(array.buffers()[1]), type.byte_width
             starts = range(array.offset * width, (array.offset + len(array)) * width, width)
             values = [int.from_bytes(data[at : at + width], "little", signed=True) for at in starts]
-            return _masked(values, array)
+            is_long = family(type) == "long decimal"
+            return _masked(list(map(conversions.split_units, values)) if is_long else values, array)
         case "interval":
             values = [value and tuple(value) for value in array.to_pylist()]
         case "dictionary":
@@ -203,8 +207,10 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     match family(type):
         case "string":
             return pa.array(values, _AS_BINARY[type]).view(type)
-        case "decimal":
+        case "decimal" | "long decimal":
             width = type.byte_width
+            if family(type) == "long decimal":
+                values = [value and conversions.join_units(value) for value in values]
             data = b"".join((v or 0).to_bytes(width, "little", signed=True) for v in values)
             return _assemble(values, type, [pa.py_buffer(data)])
         case "dictionary":
@@ -290,6 +296,8 @@ def _to_python(value: Any, type: pa.DataType) -> Any:
             return pa.scalar(value, type).as_py()
         case "decimal":
             return conversions.decimal_from_units(value, type.scale)
+        case "long decimal":
+            return conversions.decimal_from_units(conversions.join_units(value), type.scale)
         case "date":
             days = value // MILLIS_A_DAY if type == pa.date64() else value
             return date.fromordinal(days + EPOCH_ORDINAL)

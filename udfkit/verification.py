@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, Outcome, error_of, evaluate_row, show
 from udfkit.registry.definition import EMPTY
 from udfkit.registry.function import Function
-from udfkit.runtime import frames
+from udfkit.runtime import frames, originals
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.plan import query_of
@@ -81,14 +81,14 @@ def verify(function: Function[..., Any], data: Any, *more: Any) -> Report:
         kind = type(function).__name__
         raise InputError(f"verify takes a function decorated with @uk.udf first, not a {kind}")
     keywords, values = ((), [data, *more]) if more else _arguments(function, data)
-    arrays = calls.to_arrow(function, list(filter(calls.is_column, values)))
+    arrays, objects = calls.to_arrow(function, values, keywords)
     if not arrays:
         raise InputError("verify needs a table, a dataframe or a column to run the function on")
-    types = (array.type for array in arrays)
-    operands = [next(types) if calls.is_column(v) else calls.literal(v) for v in values]
-    schema, call = calls.call_of(function, operands, keywords)
+    schema, call = calls.call_of(function, calls.operands_of(values, arrays), keywords)
     query = query_of(schema, {"value": call}, None)
-    return _compare(function.name, query, pa.Table.from_arrays(arrays, schema=schema))
+    calls.warn_of_dead_tests(query, values, arrays)
+    table = pa.Table.from_arrays(list(arrays.values()), schema=schema)
+    return _compare(function.name, query, table, objects)
 
 
 def _arguments(function: Function[..., Any], data: Any) -> tuple[tuple[str, ...], list[Any]]:
@@ -97,7 +97,7 @@ def _arguments(function: Function[..., Any], data: Any) -> tuple[tuple[str, ...]
         return (), [data]
     given = frames.adopt(data)
     if isinstance(given, frames.Frame):
-        names, column = given.names, given.convert
+        names, column = given.names, given.column
     else:
         names, column = given.schema.names, given.column
     for definition in function.definitions:
@@ -108,40 +108,52 @@ def _arguments(function: Function[..., Any], data: Any) -> tuple[tuple[str, ...]
     return (), [column(at) for at in range(len(names))]
 
 
-def _compare(name: str, query: bound.Query, table: pa.Table) -> Report:
+def _compare(
+    name: str, query: bound.Query, table: pa.Table, objects: originals.Originals
+) -> Report:
     [root] = query.roots
     # The second output is null only where the call failed, which tells that from a null result.
     both = {"value": root, "ran": bound.IsNull(pa.bool_(), (root,))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FallbackWarning)  # The report says so instead.
         executable = Executable(replace(query, outputs=both), raises=False)
-    mismatches, failures, notes, row = [], 0, [], 0
-    for batch in table.to_batches(_BATCH):
-        result = executable.on_table(pa.Table.from_batches([batch]), None)
-        inputs = zip(*map(to_stored, batch.columns))
-        for args, value, ran in zip(inputs, *map(to_stored, result.columns)):
-            expected = _in_cpython(root, args)
-            if isinstance(expected, Failure) and ran is None:
-                failures += 1
-                if failures == 1:
-                    notes.append(f"first failure: {str(error_of(expected, row)).splitlines()[0]}")
-            elif isinstance(expected, Failure) or ran is None or not _same(value, expected):
-                shown = ", ".join(map(show, args, table.schema.types))
-                compiled = "an error" if ran is None else show(value, root.type)
-                mismatches.append(Mismatch(row, shown, compiled, _told(expected, root.type)))
-            row += 1
+    # CPython gets the user's own objects, wherever they are what the annotations say.
+    reference, own = originals.on_originals(query, table.column_names, objects)
+    result = originals.run(executable, table, objects)
+    mismatches, failures, notes = [], 0, []
+    for row, (value, ran, *args) in enumerate(_rows([*result.columns, *table.columns])):
+        given = dict(enumerate(args)) | {index: column[row] for index, column in own.items()}
+        expected = _in_cpython(reference, given)
+        if isinstance(expected, Failure) and ran is None:
+            failures += 1
+            if failures == 1:
+                notes.append(f"first failure: {str(error_of(expected, row)).splitlines()[0]}")
+        elif isinstance(expected, Failure) or ran is None or not _same(value, expected):
+            shown = ", ".join(
+                show(given[~at], pa.null()) if ~at in own else show(args[at], type)
+                for at, type in enumerate(table.schema.types)
+            )
+            compiled = "an error" if ran is None else show(value, root.type)
+            mismatches.append(Mismatch(row, shown, compiled, _told(expected, root.type)))
+    if changes := [column.change for column in objects.values() if column.change]:
+        notes.append(f"Arrow cannot hold these objects: {changes[0]}")
     code = executable.compiler(root.function) if isinstance(root, bound.Call) else None
     if code and code.refusal:
         notes.append(f"it cannot be compiled: {code.refusal}")
     if code and code.is_volatile and mismatches:
         notes.append("it is volatile, so two calls need not agree")
     replays = sum(scheduler.replayed.total() for scheduler in executable.schedulers)
-    is_native = code is None or code.instance is not None
-    return Report(name, row, is_native, mismatches, failures, replays, notes)
+    is_native = (code is None or code.instance is not None) and not changes
+    return Report(name, len(table), is_native, mismatches, failures, replays, notes)
 
 
-def _in_cpython(root: bound.Node, args: Sequence[Any]) -> Outcome:
-    return evaluate_row([root], lambda column: args[column.index])[0]
+def _rows(columns: Sequence[pa.ChunkedArray]) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(columns[0]), _BATCH):
+        yield from zip(*(to_stored(column.slice(start, _BATCH)) for column in columns))
+
+
+def _in_cpython(query: bound.Query, args: dict[int, Any]) -> Outcome:
+    return evaluate_row(query.roots, lambda column: args[column.index])[0]
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Annotated
 
 import duckdb
@@ -12,7 +12,7 @@ import pytest
 
 import udfkit as uk
 from udfkit.native import Stored, Unchecked
-from udfkit.stored import logical, to_stored
+from udfkit.stored import from_stored, logical, to_stored
 
 
 class Tagged(pa.ExtensionType):
@@ -186,3 +186,51 @@ def test_an_index_outside_its_child_is_refused():
     np.frombuffer(buffers[2], np.int32)[0] = 2
     with pytest.raises(uk.InputError, match="malformed"):
         uk.evaluate("len(x)", pa.table({"x": view}))
+
+
+def test_long_decimals_are_exact():
+    texts = ["1.25", "-0.05", "0", "-" + "7" * 47 + ".55", "1" + "0" * 40, str(2**64), "-12345.5"]
+    values = [Decimal(text if "." in text else text + ".00") for text in texts]
+    column = pa.array([None, *values], pa.decimal256(50, 2))[1:]
+
+    @uk.udf(strict=True)
+    def digits(x: Decimal) -> int:
+        return len(f"{x:.2f}")
+
+    expected = {
+        "digits(x)": digits,
+        "x + 1.005": lambda x: x + Decimal("1.005"),
+        "3 - x": lambda x: 3 - x,
+        "x * -2.5": lambda x: x * Decimal("-2.5"),
+        "-abs(x)": lambda x: -abs(x),
+        "x < -0.04": lambda x: x < Decimal("-0.04"),
+        "greatest(x, 1)": lambda x: max(x, 1),
+        "x / 2": lambda x: float(x) / 2,
+        "x::VARCHAR": lambda x: f"{x:.2f}",
+        "TRY_CAST(x AS INT)": lambda x: x.quantize(1, ROUND_HALF_UP) if abs(x) < 2**31 else None,
+    }
+    table = pa.table({"x": column})
+    plan = uk.compile(table.schema, {sql: sql for sql in expected})
+    plan(table[:3])
+    assert not plan.replayed
+    result = plan(table)
+    result.validate(full=True)
+    with localcontext(prec=99):
+        assert result.to_pydict() == {sql: list(map(f, values)) for sql, f in expected.items()}
+    assert from_stored(to_stored(column), column.type) == column
+
+
+def test_a_result_keeps_what_its_type_promises():
+    required = pa.field("n", pa.int64(), nullable=False)
+    entries = pa.map_(pa.string(), pa.list_(required), keys_sorted=True)
+
+    @uk.udf(returns=pa.struct([required, ("m", entries)]), strict=True)
+    def nested(n: int) -> tuple[int | None, dict[str | None, list[int | None]]]:
+        return None if n == 1 else n, {None if n == 2 else "b": [None if n == 3 else n], "a": []}
+
+    result = nested(pa.array([0, None]))
+    assert result.to_pylist() == [{"n": 0, "m": [("a", []), ("b", [0])]}, None]
+    assert result.field("n").null_count == 0
+    for n, name in enumerate(["n", "key", "n"], 1):
+        with pytest.raises(uk.EvaluationError, match=f'None for "{name}"'):
+            nested(pa.array([n]))

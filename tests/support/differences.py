@@ -323,6 +323,13 @@ NOT_COMPARED = {
     "struct_contains": "DuckDB takes only a tuple, which test_nested.py gives it.",
     "struct_position": "Likewise.",
     **dict.fromkeys(
+        [
+            *("_long_to_exact", "_long_to_float", "_long_to_text", "_add_long", "_subtract_long"),
+            *("_multiply_long", "_negate_long", "_abs_long"),
+        ],
+        "DuckDB lacks the type, so test_other_types.py compares it with Python's Decimal.",
+    ),
+    **dict.fromkeys(
         ["_json_to_text", "_uuid_to_text", "_text_to_uuid", "_uuid_to_blob", "_blob_to_uuid"],
         "No sample has the type, which test_other_types.py compares.",
     ),

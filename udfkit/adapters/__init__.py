@@ -3,6 +3,7 @@
 An adapter has whichever of these its library has a use for:
 
     COLUMNS, to_arrow(column), from_arrow(result, columns)   its columns, to Arrow and back
+    objects(column, wanted)                                  a list, if a column has Python objects
     EXPRESSIONS, call(function, args, kwargs)                a call on its own lazy expressions
     frame(data)                                              a `frames.Frame`, or None
     DATASETS, schema(dataset), run(plan, dataset, threads)   data that stays on its cluster

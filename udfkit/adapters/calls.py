@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from udfkit.adapters import arrow
 from udfkit.errors import InputError
-from udfkit.expr import literals, nodes
+from udfkit.expr import bound, literals, nodes
 from udfkit.expr.builder import Expression
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.function import Function
+from udfkit.runtime import dead_tests, frames, originals
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
+from udfkit.runtime.objects import Objects, wanted_types
 from udfkit.runtime.plan import query_of
 
 Operand: TypeAlias = pa.DataType | nodes.Expr
@@ -39,25 +41,64 @@ def is_column(value: Any) -> bool:
 
 def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     """A column of the kind of the first that is given; NumPy's, the barest, give way to others."""
-    values = (*args, *kwargs.values())
-    columns = {at: value for at, value in enumerate(values) if is_column(value)}
-    arrays = dict(zip(columns, to_arrow(function, list(columns.values()))))
-    operands = tuple(
-        arrays[at].type if at in arrays else literal(value) for at, value in enumerate(values)
-    )
-    result = run(_site(function, operands, tuple(kwargs)).current(), list(arrays.values()))
-    adapter = min(map(_column_adapter, columns.values()), key=lambda a: hasattr(a, "GIVES_WAY"))
-    own = [column for column in columns.values() if _column_adapter(column) is adapter]
-    return adapter.from_arrow(result, own)
+    if kwargs:
+        added = {getattr(adapter_of(value), "OWN_KEYWORD", None) for value in args}
+        kwargs = {name: value for name, value in kwargs.items() if name not in added}
+    values, keywords = (*args, *kwargs.values()), tuple(kwargs)
+    arrays, objects = to_arrow(function, values, keywords)
+    executable = _site(function, operands_of(values, arrays), keywords).current()
+    warn_of_dead_tests(executable.written, values, arrays)
+    if objects:
+        table = pa.Table.from_arrays(list(arrays.values()), schema=executable.query.schema)
+        result = originals.run(executable, table, objects).column(0)
+    else:
+        result = run(executable, list(arrays.values()))
+    columns = [values[at] for at in arrays]
+    adapter = min(map(_column_adapter, columns), key=lambda a: hasattr(a, "GIVES_WAY"))
+    return adapter.from_arrow(result, [c for c in columns if _column_adapter(c) is adapter])
 
 
-def to_arrow(function: Function[..., Any], columns: Sequence[Any]) -> list[Any]:
-    """Arrays or chunked arrays, of one length."""
-    arrays = [_column_adapter(column).to_arrow(column) for column in columns]
-    if len(set(map(len, arrays))) > 1:
-        lengths = " and ".join(str(len(array)) for array in arrays)
+def to_arrow(
+    function: Function[..., Any], values: Sequence[Any], keywords: tuple[str, ...]
+) -> tuple[dict[int, Any], originals.Originals]:
+    """Of the arguments that are columns: their arrays by place, of one length; and any objects."""
+    arrays, objects = {}, {}
+    wanted = _wanted(function, len(values), keywords, *function.definitions)
+    for at, value in enumerate(values):
+        if is_column(value):
+            arrays[at], given = admit(value, wanted[at])
+            if given:
+                objects[_field_name(at)] = given
+    if len(set(map(len, arrays.values()))) > 1:
+        lengths = " and ".join(str(len(array)) for array in arrays.values())
         raise InputError(f"the columns given to {function.name} differ in length: {lengths}")
-    return arrays
+    return arrays, objects
+
+
+@functools.lru_cache(maxsize=128)
+def _wanted(function: Function[..., Any], count: int, keywords: tuple[str, ...], *_: Any) -> Any:
+    return wanted_types(function, count, keywords)
+
+
+def admit(column: Any, wanted: pa.DataType | None = None) -> tuple[Any, Objects | None]:
+    array, objects = frames.admit(_column_adapter(column), column, wanted)
+    # An extension type that is defined in Python is read as its storage, and may have no hash.
+    is_python = isinstance(array.type, pa.ExtensionType)
+    return array.cast(array.type.storage_type) if is_python else array, objects
+
+
+def operands_of(values: Sequence[Any], arrays: dict[int, Any]) -> tuple[Operand, ...]:
+    return tuple(arrays[at].type if at in arrays else literal(v) for at, v in enumerate(values))
+
+
+def warn_of_dead_tests(query: bound.Query, values: Sequence[Any], arrays: dict[int, Any]) -> None:
+    from_pandas = (at for at in arrays if hasattr(adapter_of(values[at]), "NAN_IS_NULL"))
+    if names := [_field_name(at) for at in from_pandas if arrays[at].null_count]:
+        dead_tests.warn(query, names)
+
+
+def _field_name(at: int) -> str:
+    return f"argument {at + 1}"
 
 
 def _column_adapter(column: Any) -> Any:
@@ -82,7 +123,7 @@ def call_of(
     function: Function[..., Any], operands: Sequence[Operand], keywords: tuple[str, ...] = ()
 ) -> tuple[pa.Schema, Expression]:
     """A schema with a field for each operand that is a column, and the call on those fields."""
-    named = {f"argument {at + 1}": operand for at, operand in enumerate(operands)}
+    named = {_field_name(at): operand for at, operand in enumerate(operands)}
     fields = {name: type for name, type in named.items() if isinstance(type, pa.DataType)}
     args = tuple(nodes.Column((name,)) if name in fields else named[name] for name in named)
     call = nodes.Call(args, function.name, keywords, function=function)

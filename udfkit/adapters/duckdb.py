@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import uuid
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -15,6 +17,11 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from udfkit.adapters.hosted import Hosted
 from udfkit.errors import InputError
+
+_MAKERS: dict[str, weakref.WeakSet[Any]] = {}
+"""The connections on which each name was registered."""
+_CALLBACKS: list[Callable[..., Any]] = []
+"""DuckDB lets go of one when its cursor closes, yet goes on calling it. Only its code is freed."""
 
 
 def is_host(host: Any) -> bool:
@@ -42,10 +49,13 @@ def register(connection: Any, hosted: Hosted) -> Callable[..., Any]:
     ]
     vars(on_vector)["__signature__"] = inspect.Signature(places)
     nulls = FunctionNullHandling.DEFAULT if hosted.is_null_if_null else FunctionNullHandling.SPECIAL
+    # Registering again, as in a notebook, replaces the function. Only its maker can remove it.
+    makers = _MAKERS.setdefault(name, weakref.WeakSet())
+    maker = next((other for other in makers if _shares_database(other, connection)), connection)
     with contextlib.suppress(duckdb.InvalidInputException):
-        connection.remove_function(name)  # Registering again, as in a notebook, replaces it.
+        maker.remove_function(name)
     try:
-        connection.create_function(
+        maker.create_function(
             name,
             on_vector,
             parameters,
@@ -56,7 +66,26 @@ def register(connection: Any, hosted: Hosted) -> Callable[..., Any]:
         )
     except duckdb.Error as error:
         raise InputError(f'DuckDB refuses "{name}": {error}. Try another name=.') from error
+    makers.add(maker)
+    _CALLBACKS.append(on_vector)
+    weakref.finalize(maker, vars(hosted).pop, "executable", None)
     return functools.partial(duckdb.FunctionExpression, name)
+
+
+def _shares_database(one: Any, other: Any) -> bool:
+    """As a cursor does with its connection: then a name that one takes is closed to the other."""
+    if one is other:
+        return True
+    name, taken = f"udfkit_{uuid.uuid4().hex}", []
+    try:
+        for connection in one, other:
+            taken.append(connection.create_function(name, lambda: 0, [], duckdb.sqltype("INT")))
+    except duckdb.Error as error:
+        return isinstance(error, duckdb.CatalogException)
+    finally:
+        for connection in taken:
+            connection.remove_function(name)
+    return False
 
 
 @functools.cache

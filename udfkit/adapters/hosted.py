@@ -14,6 +14,7 @@ from udfkit.errors import InputError
 from udfkit.expr import sql
 from udfkit.registry.definition import EMPTY, Nulls
 from udfkit.registry.function import Function
+from udfkit.runtime.casting import cast
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.plan import OnError, raises
 
@@ -65,7 +66,7 @@ class Hosted:
 
     def __call__(self, *columns: Any) -> pa.Array:
         # A host may hand over another layout of the same values, or its own time zone.
-        arrays = [_whole(c if c.type == t else c.cast(t)) for c, t in zip(columns, self.types)]
+        arrays = [_whole(cast(column, type)) for column, type in zip(columns, self.types)]
         return calls.run(self.executable, arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfkit.errors import InputError
+from udfkit.runtime.objects import Objects
 from udfkit.stored import family
 
 COLUMNS = (np.ndarray,)
@@ -21,14 +21,20 @@ _ARROW_UNITS = ("s", "ms", "us", "ns")
 _TEXT_TYPES = {"U": pa.large_string(), "T": pa.large_string(), "S": pa.large_binary()}
 
 
+def objects(column: Any, wanted: pa.DataType | None = None) -> list[Any] | None:
+    return column.reshape(-1).tolist() if column.dtype == object else None
+
+
 def to_arrow(column: Any) -> Any:
+    if (items := objects(column)) is not None:
+        return Objects(items).equal_array()
     values = np.asarray(np.ma.getdata(column)).reshape(-1)
     mask = None if np.ma.getmask(column) is np.ma.nomask else np.ma.getmaskarray(column).reshape(-1)
     return converted(values, mask)
 
 
 def converted(values: Any, mask: Any = None, nan_is_null: bool = False) -> Any:
-    """A flat array as Arrow, with every value as it was; or an InputError."""
+    """A flat array, not of objects, as Arrow, with every value as it was; or an InputError."""
     kind = values.dtype.kind
     try:
         if kind in _TEXT_TYPES:
@@ -41,14 +47,9 @@ def converted(values: Any, mask: Any = None, nan_is_null: bool = False) -> Any:
             values = values.astype(np.float32)
         elif not values.dtype.isnative:
             values = values.astype(values.dtype.newbyteorder("="))
-        if kind == "O" and mask is not None:
-            values, mask = np.where(mask, None, values), None
-        array = pa.array(values, mask=mask, from_pandas=nan_is_null)
+        return pa.array(values, mask=mask, from_pandas=nan_is_null)
     except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"Arrow has no type for these {values.dtype} values: {error}") from error
-    if kind == "O":
-        _check_alike(values, array)
-    return array
 
 
 def _in_arrow_unit(values: Any, mask: Any) -> Any:
@@ -66,23 +67,6 @@ def _in_arrow_unit(values: Any, mask: Any) -> Any:
         if not np.all((held.astype(values.dtype) == values) | mask):
             raise OverflowError("one is out of range")
     return cast
-
-
-def _check_alike(values: Any, array: Any) -> None:
-    """Arrow takes the first object's type for all, and bends these others to it in silence."""
-    if family(array.type) not in ("date", "timestamp", "duration", "binary", "float"):
-        return
-    present = values[np.asarray(array.is_valid())] if array.null_count else values
-    sorts = {_sort_of(value) for value in present}
-    if len(sorts) > 1:
-        raise InputError(f"a column has one type, but this one mixes {' and '.join(sorted(sorts))}")
-
-
-def _sort_of(value: Any) -> str:
-    if isinstance(value, dt.datetime):
-        return "naive datetime" if value.tzinfo is None else f"datetime in {value.tzinfo}"
-    sorts = (dt.date, dt.timedelta, str, bool, bytes)
-    return next((sort.__name__ for sort in sorts if isinstance(value, sort)), "number")
 
 
 def from_arrow(result: Any, columns: Sequence[Any]) -> Any:

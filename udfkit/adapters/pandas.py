@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,12 +13,44 @@ import pyarrow as pa
 from udfkit.adapters import numpy
 from udfkit.errors import InputError
 from udfkit.runtime.frames import Frame, Output, Rows
-from udfkit.stored import family
+from udfkit.runtime.objects import Objects
+from udfkit.stored import family, logical
 
 COLUMNS = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+EXPRESSIONS = (type(pd.col("")),) if hasattr(pd, "col") else ()
+NAN_IS_NULL = True
+
+
+def call(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """An expression of pandas's, which the frame that it is given to evaluates."""
+    values = (*args, *kwargs.values())
+
+    @functools.wraps(function, ["__name__"], ())
+    def on_columns(*given: Any) -> Any:
+        return function(*given[: len(args)], **dict(zip(kwargs, given[len(args) :])))
+
+    first = next(value for value in values if isinstance(value, EXPRESSIONS))
+    return first.__array_ufunc__(on_columns, "__call__", *values)
+
+
+def objects(column: Any, wanted: pa.DataType | None = None) -> list[Any] | None:
+    """Floats that are all NaN count too: pandas gives that dtype to a column with no values."""
+    held = column.dtype
+    if isinstance(held, pd.CategoricalDtype) and held.categories.inferred_type != "string":
+        held = held.categories.dtype
+    elif isinstance(held, pd.SparseDtype):
+        held = held.subtype
+    if held == np.float64 and wanted is not None and family(logical(wanted)) != "float":
+        return [None] * len(column) if column.isna().all() else None
+    if held.name != "object":
+        return None
+    values = np.asarray(column)
+    return np.where(pd.isna(values), None, values).tolist()
 
 
 def to_arrow(column: Any) -> Any:
+    if (items := objects(column)) is not None:
+        return Objects(items).equal_array()
     if isinstance(column.dtype, np.dtype):
         return numpy.converted(column.to_numpy(), nan_is_null=True)
     is_sparse = isinstance(column.dtype, pd.SparseDtype)
@@ -78,13 +111,20 @@ def frame(data: Any) -> Frame | None:
 
 
 class _Frame(Frame):
-    def convert(self, at: int) -> Any:
-        return to_arrow(self.data.iloc[:, at])
+    nan_is_null = NAN_IS_NULL
 
-    def type(self, at: int) -> pa.DataType:
-        column = self.data.iloc[:, at]
+    def column(self, at: int) -> Any:
+        return self.data.iloc[:, at]
+
+    def is_missing(self, at: int) -> Any:
+        return self.column(at).isna().to_numpy()
+
+    def type(self, at: int, wanted: pa.DataType | None = None) -> pa.DataType:
+        column = self.column(at)
         # Only objects must be looked at to learn their type.
-        return super().type(at) if column.dtype == object else to_arrow(column.iloc[:0]).type
+        if column.dtype.name in ("object", "category") or wanted is not None:
+            return super().type(at, wanted)
+        return to_arrow(column.iloc[:0]).type
 
     def series(self, output: Output, rows: Rows) -> Any:
         return self.assemble({"": output}, rows).iloc[:, 0].rename(None)

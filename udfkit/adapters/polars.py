@@ -16,6 +16,30 @@ from udfkit.runtime.frames import Frame, Output, Rows
 
 COLUMNS = (pl.Series,)
 EXPRESSIONS = (pl.Expr,)
+OWN_KEYWORD = "return_dtype"
+"""`map_batches` adds it to a call."""
+_WIDE_INTEGERS = [getattr(pl, name) for name in ("Int128", "UInt128") if hasattr(pl, name)]
+_HUGEINT = pl.Decimal(38, 0)
+
+
+def objects(column: Any, wanted: pa.DataType | None = None) -> list[Any] | None:
+    """Only integers of over 38 digits must go by way of Python."""
+    if column.dtype not in _WIDE_INTEGERS:
+        return None
+    is_held = column.cast(_HUGEINT, strict=False).null_count() == column.null_count()
+    return None if is_held else column.to_list()
+
+
+def _exported(dtype: Any) -> Any:
+    """The dtype, with a decimal for each integer of 128 bits, which Arrow lacks."""
+    match dtype:
+        case pl.List():
+            return pl.List(_exported(dtype.inner))
+        case pl.Array():
+            return pl.Array(_exported(dtype.inner), dtype.size)
+        case pl.Struct():
+            return pl.Struct({field.name: _exported(field.dtype) for field in dtype.fields})
+    return _HUGEINT if dtype in _WIDE_INTEGERS else dtype
 
 
 def to_arrow(column: Any) -> Any:
@@ -23,8 +47,9 @@ def to_arrow(column: Any) -> Any:
     if column.dtype == pl.Object:
         raise InputError("Arrow has no type for Polars's Object")
     try:
-        return pa.chunked_array(column)
-    except pa.ArrowException as error:
+        dtype = _exported(column.dtype)
+        return pa.chunked_array(column if dtype == column.dtype else column.cast(dtype))
+    except (pa.ArrowException, pl.exceptions.InvalidOperationError) as error:
         raise InputError(f"Arrow has no type for Polars's {column.dtype}") from error
 
 
@@ -44,7 +69,9 @@ def _series(name: str, result: Any) -> pl.Series:
 def call(function: Function[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> pl.Expr:
     """An elementwise expression, which Polars may cut into batches and push filters through."""
     values = (*args, *kwargs.values())
-    lazy = {at: value for at, value in enumerate(values) if isinstance(value, pl.Expr | pl.Series)}
+    lazy = {
+        at: _lazy(v) for at, v in enumerate(values) if isinstance(v, pl.Expr) or calls.is_column(v)
+    }
     context = decimal.getcontext().copy()  # Polars's threads have their own.
 
     def on_batch(batch: Sequence[pl.Series]) -> pl.Series:
@@ -56,12 +83,24 @@ def call(function: Function[..., Any], args: Sequence[Any], kwargs: dict[str, An
         with decimal.localcontext(context):
             return calls.on_columns(function, given[: len(args)], named)
 
-    inputs = [pl.lit(value) if isinstance(value, pl.Series) else value for value in lazy.values()]
+    inputs = list(lazy.values())
     if (result := calls.fixed_result(function)) is not None:
         return _mapped(inputs, on_batch, _series("", pa.nulls(0, result)).dtype)
     # Polars learns a dtype by a trial on made-up rows, which the function must never see.
     trial = _mapped(inputs, lambda batch: on_batch([series[:0] for series in batch]), None)
     return _mapped(inputs, on_batch, pl.dtype_of(trial))
+
+
+def _lazy(column: Any) -> pl.Expr:
+    """Any library's column as an expression, so that Polars cuts it into batches with the rest."""
+    if isinstance(column, pl.Expr):
+        return column
+    if not isinstance(column, pl.Series):
+        array, objects = calls.admit(column)
+        if objects and objects.change:
+            raise InputError(f"Polars cannot take these objects: {objects.change}")
+        column = _series("", array)
+    return pl.lit(column)
 
 
 def _mapped(inputs: list[pl.Expr], on_batch: Callable[[Any], pl.Series], dtype: Any) -> pl.Expr:
@@ -83,8 +122,11 @@ def frame(data: Any) -> Frame | None:
 
 
 class _Frame(Frame):
-    def convert(self, at: int) -> Any:
-        return to_arrow(self.data.to_series(at))
+    def column(self, at: int) -> Any:
+        return self.data.to_series(at)
+
+    def is_missing(self, at: int) -> Any:
+        return self.column(at).is_null().to_numpy()
 
     def series(self, output: Output, rows: Rows) -> Any:
         if not isinstance(output, int):

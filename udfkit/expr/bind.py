@@ -82,12 +82,15 @@ class Binder(Typer):
 
     def column(self, name: str) -> bound.Node:
         index = self._schema.get_field_index(name)
-        if index < 0:
+        if isinstance(name, nodes.Namesake):
+            index = self._schema.get_all_field_indices(name)[name.nth]
+        elif index < 0:
             index = self._inexact(name)
         if index not in self._columns:
             field = self._schema.field(index)
+            name = name if isinstance(name, nodes.Namesake) else field.name
             self._columns[index] = self.note(
-                bound.Column(logical(field.type), (), field.name, index, field.nullable)
+                bound.Column(logical(field.type), (), name, index, field.nullable)
             )
         return self._columns[index]
 

@@ -31,6 +31,7 @@ class Failure:
 
 Outcome = Any
 """A stored form, None, or a `Failure`."""
+Given = dict[int, list[Any]]
 Steps = Generator[bound.Node, Outcome, Outcome]
 """A node's rule: it yields each argument that the row reaches, and is sent its outcome."""
 
@@ -155,20 +156,23 @@ RULES: dict[type, Callable[[Any], Steps]] = {
 }
 
 
-def interpret(query: bound.Query, table: pa.Table, on_error: str = "raise") -> pa.Table:
-    """What a plan of `query` must give for `table`."""
+def interpret(
+    query: bound.Query, table: pa.Table, on_error: str = "raise", given: Given | None = None
+) -> pa.Table:
+    """What a plan of `query` must give for `table`. `given` has more columns, by index."""
     outer = STARTED.set(run_started())
     try:
-        return _interpret(query, table, on_error)
+        return _interpret(query, table, on_error, given or {})
     finally:
         STARTED.reset(outer)
 
 
-def _interpret(query: bound.Query, table: pa.Table, on_error: str) -> pa.Table:
+def _interpret(query: bound.Query, table: pa.Table, on_error: str, given: Given) -> pa.Table:
     computed = {n: node for n, node in query.outputs.items() if not isinstance(node, bound.Column)}
     where = [] if query.where is None else [query.where]
     reached = bound.walk([*where, *computed.values()])
-    columns = {n.index: to_stored(table[n.index]) for n in reached if isinstance(n, bound.Column)}
+    read = {node.index for node in reached if isinstance(node, bound.Column)}
+    columns = given | {index: to_stored(table[index]) for index in read - given.keys()}
 
     def run(roots: Iterable[bound.Node], at: int, known: dict[bound.Node, Outcome]) -> list[Any]:
         outcomes = evaluate_row(roots, lambda column: columns[column.index][at], known)

@@ -40,15 +40,39 @@ any user's function of that name:
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
 
 from udfkit import limits
 from udfkit.registry.formats import Stamp
+
+
+class Namesake(str):
+    """The name of one of several columns that share it. As a key it differs from the others'."""
+
+    nth: int
+
+    def __new__(cls, name: str, nth: int = 0) -> Namesake:
+        made = super().__new__(cls, name)
+        made.nth = nth
+        return made
+
+    def __eq__(self, other: object) -> bool:
+        return str(self) == str(other) and self.nth == getattr(other, "nth", self.nth)
+
+    __hash__ = str.__hash__
+
+
+def distinct(names: list[str]) -> list[str]:
+    """The names of columns, each of which finds just its own."""
+    counts, seen = Counter(names), defaultdict[str, Iterator[int]](count)
+    return [name if counts[name] == 1 else Namesake(name, next(seen[name])) for name in names]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -40,7 +40,7 @@ class _Writer:
             name = f"v{len(self.lines)}"
             self._write(f"{name} = None")
             _RULES[type(node)](self, node, name)
-            if node.type == pa.uint64() or getattr(node.type, "precision", 0) > 18:
+            if node.type == pa.uint64() or 18 < getattr(node.type, "precision", 0) <= 38:
                 widen = self.closure.cell("wide", wide)
                 self._write(f"{name} = None if {name} is None else {widen}({name})")
             elif pa.types.is_nested(node.type) and not isinstance(node, bound.Column):

@@ -9,7 +9,7 @@ import pyarrow as pa
 from udfkit.layouts.base import Layout
 from udfkit.layouts.binary import Binary, FixedBinary, Views
 from udfkit.layouts.dictionary import Dictionary
-from udfkit.layouts.fixed import Booleans, Decimals, Intervals, Nulls, Numbers
+from udfkit.layouts.fixed import Booleans, Decimals, Intervals, LongDecimals, Nulls, Numbers
 from udfkit.layouts.nested import FixedLists, Lists, Structs
 from udfkit.layouts.read_only import ByteBooleans, Halves, ListViews, RunEnds, Unions, Unread
 from udfkit.lower import Static, compile_time, implements
@@ -40,6 +40,8 @@ def _layout_of(type: pa.DataType) -> Layout:
             return FixedBinary(type) if pa.types.is_fixed_size_binary(type) else Binary(type)
         case "list" | "map":
             return (FixedLists if pa.types.is_fixed_size_list(type) else Lists)(type, *children)
+        case "long decimal":
+            return LongDecimals(type)
         case "struct":
             return Structs(type, tuple(children))
         case "dictionary":
@@ -70,6 +72,6 @@ def _read_only(type: pa.DataType, children: list[Layout]) -> Layout:
             return RunEnds(type, *children)
         case pa.UnionType():
             return Unions(type, tuple(children))
-        case pa.Decimal256Type() if type.precision <= 38:
+        case pa.Decimal256Type():
             return Decimals(pa.decimal128(type.precision, type.scale), words=4)
     return Halves(type) if pa.types.is_float16(type) else Unread(type)

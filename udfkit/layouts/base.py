@@ -107,6 +107,12 @@ class Layout:
         held = blank(self.stored) if value is None else value
         self.write(self.target(buffers, ""), row, held, value is not None)
 
+    def write_filler(self, buffers: Any, row: int, is_nullable: bool) -> None:
+        """What a child holds under its parent's null: a null too, if its field allows one."""
+        set_bit(buffers.data, row, not is_nullable)
+        buffers.has_nulls |= is_nullable
+        self.write(self.target(buffers, ""), row, blank(self.stored), False)
+
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         """The bytes that an output's buffers are sure to need or, once `written`, do need."""
         return [size_in_words(rows, 1), self._size(rows)]

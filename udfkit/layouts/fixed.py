@@ -11,7 +11,7 @@ from udfkit.jit import vector_variants
 from udfkit.layouts.base import Layout
 from udfkit.layouts.bitmaps import get_bit, set_bit
 from udfkit.layouts.blocks import bit_words, padded
-from udfkit.lower import BOOL, FLOAT, INT, Address, Int, as_type, assemble, macro
+from udfkit.lower import BOOL, FLOAT, INT, WIDE, Address, Int, as_type, assemble, macro
 from udfkit.lower.arithmetic import call_operation
 from udfkit.lower.types import TUPLE, Record, Value, bits_of
 from udfkit.lowlevel.integers import assume, unsigned, wide
@@ -99,6 +99,27 @@ class Decimals(Numbers):
         target[row * self.words] = value
         if self.words == 2:
             target[row * 2 + 1] = value >> 64
+
+
+class LongDecimals(Layout):
+    """Decimals of over 38 digits, in four words."""
+
+    row_bits = 256
+
+    def __init__(self, type: pa.DataType) -> None:
+        super().__init__(type, Record(TUPLE, (WIDE,) * 3))
+
+    def open_values(self, array: Any, at: int) -> Any:
+        return array.buffers[1].view(c_int64, "input") + 4 * at
+
+    def value(self, values: Any, row: int) -> Any:
+        words = values + 4 * row
+        return wide(words[3]) << 64 | unsigned(words[2]), unsigned(words[1]), unsigned(words[0])
+
+    def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
+        words = target[1].data.view(c_int64) + 4 * row
+        top, words[1], words[0] = value
+        words[3], words[2] = top >> 64, top
 
 
 class Booleans(Layout):

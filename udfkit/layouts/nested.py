@@ -184,6 +184,7 @@ class FixedLists(Items, Layout):
     def __init__(self, type: pa.DataType, items: Layout) -> None:
         Layout.__init__(self, type, list_of(type, items))
         self.items, self.length, self.buffer_count = items, type.list_size, 2 + items.buffer_count
+        self.is_nullable = type.value_field.nullable
 
     def open_values(self, array: Any, at: int) -> Any:
         return self.items.open(array.children[0], at * self.length)
@@ -200,7 +201,7 @@ class FixedLists(Items, Layout):
             self.write_items(target + 2, row * self.length, value)
         elif not is_stopped():
             for at in range(self.length):
-                self.items.write_or_null(target + 2, row * self.length + at, None)
+                self.items.write_filler(target + 2, row * self.length + at, self.is_nullable)
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         return [*super().sizes(rows), *self.items.sizes(rows * self.length, written[2:])]
@@ -217,6 +218,7 @@ class Structs(Layout):
             (f.buffer_count for f in fields), initial=2
         )
         self.fields, self.starts = fields, tuple(starts)
+        self.nullables = tuple(field.nullable for field in type)
 
     def open_values(self, array: Any, at: int) -> Any:
         return tuple(field.open(array.children[n], at) for n, field in enumerate(self.fields))
@@ -236,8 +238,11 @@ class Structs(Layout):
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
         if is_stopped():
             halt(status.STOPPED)
-        for field, start, item in zip(self.fields, self.starts, value):
-            field.write_or_null(target + start, row, item if valid else None)
+        for field, start, is_nullable, item in zip(self.fields, self.starts, self.nullables, value):
+            if is_nullable or valid:
+                field.write_or_null(target + start, row, item if valid else None)
+            else:
+                field.write_filler(target + start, row, False)
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         inner = (f.sizes(rows, written[start:]) for f, start in zip(self.fields, self.starts))

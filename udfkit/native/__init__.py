@@ -42,7 +42,7 @@ from udfkit.native.annotations import (
 )
 from udfkit.native.calendars import civil_from_days, days_from_civil, days_in_month, iso_week_date
 from udfkit.native.clocks import run_started, wall_offset, zone_offset
-from udfkit.native.conversions import decimal_to_float, plain_decimal
+from udfkit.native.conversions import decimal_to_float, join_units, plain_decimal, split_units
 from udfkit.native.documents import JsonNode, read_json
 from udfkit.native.integers import checked_add, checked_multiply, checked_subtract, wide, wrap
 from udfkit.native.numerals import float32_text, parse_float32, parse_integer
@@ -96,6 +96,7 @@ __all__ = [
     "divide",
     "float32_text",
     "iso_week_date",
+    "join_units",
     "libm",
     "parse_float32",
     "parse_integer",
@@ -106,6 +107,7 @@ __all__ = [
     "run_started",
     "simple_lower",
     "simple_upper",
+    "split_units",
     "to_float32",
     "wall_offset",
     "wide",

@@ -72,7 +72,7 @@ Integer = Annotated[int, Variable("integer", SIGNED + UNSIGNED)]
 Signed = Annotated[int, Variable("signed integer", SIGNED)]
 Real = Annotated[float, Variable("float", REALS)]
 Number = Annotated[Any, Variable("number", SIGNED + UNSIGNED + REALS)]
-Units = Annotated[int, Variable("decimal", where=pa.types.is_decimal)]
+Units = Annotated[int, Variable("decimal", where=pa.types.is_decimal128)]
 """Any decimal, as its unscaled integer."""
 Instant = Annotated[int, Variable("timestamp", where=pa.types.is_timestamp)]
 """Any timestamp, as its stored count."""

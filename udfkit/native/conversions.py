@@ -4,6 +4,8 @@ from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from typing import Any
 
+from udfkit.native.integers import wide
+
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -34,6 +36,16 @@ def decimal_to_units(value: Decimal, scale: int) -> int:
         if not rest:
             return int(units)
     raise ValueError(f"{value} has more than {scale} decimal places")
+
+
+def join_units(parts: tuple[int, int, int]) -> int:
+    """The unscaled integer of a decimal of over 38 digits, from its stored form."""
+    return (wide(parts[0]) * 2**64 + parts[1]) * 2**64 + parts[2]
+
+
+def split_units(units: int) -> tuple[int, int, int]:
+    """The stored form of such a decimal: its top 128 bits, then two words. It sorts as `units`."""
+    return wide(units) >> 64 >> 64, wide(units) >> 64 & 2**64 - 1, wide(units) & 2**64 - 1
 
 
 def decimal_to_float(units: int, scale: int) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit.native import to_float32
+from udfkit.native import split_units, to_float32
 from udfkit.registry.closures import Closure, Converter
 from udfkit.stored import family, limits, logical
 
@@ -39,6 +39,8 @@ def checker(type: pa.DataType) -> Converter:
             return _single if type == pa.float32() else _double
         case "binary" if pa.types.is_fixed_size_binary(type):
             return then(instance_of(bytes), of_length(type.byte_width))
+        case "long decimal":
+            return _long_decimal(type)
         case "uuid":
             return checker(type.storage_type)
         case "string" | "binary":
@@ -67,6 +69,44 @@ def _in_range(arrow_type: pa.DataType) -> Converter:
         return value
 
     return in_range
+
+
+def _long_decimal(arrow_type: pa.DataType) -> Converter:
+    bound, name = 10**arrow_type.precision, str(arrow_type)
+    below, above = split_units(-bound), split_units(bound)
+
+    def in_range(parts: Any) -> Any:
+        if not below < parts < above:
+            raise OverflowError(f"the result is out of range for {name}")
+        return parts
+
+    return then(instance_of(tuple), of_length(3), in_range)
+
+
+def promises(type: pa.DataType) -> Converter:
+    """Makes a stored form keep its type's word: no null in a field that has none, keys in order."""
+    fields = [type.field(at) for at in range(type.num_fields)]
+    parts = [or_none(promises(f.type)) if f.nullable else _required(f) for f in fields]
+    if not any(parts):
+        return None
+    if family(type) == "struct":
+        return each_field(parts)
+    return then(each_item(parts[0]), _by_key if getattr(type, "keys_sorted", False) else None)
+
+
+def _required(field: pa.Field) -> Converter:
+    problem = f'the result has None for "{field.name}", which its type says is never null'
+
+    def required(value: Any) -> Any:
+        if value is None:
+            raise ValueError(problem)
+        return value
+
+    return then(required, promises(field.type))
+
+
+def _by_key(entries: list[Any]) -> list[Any]:
+    return sorted(entries, key=lambda entry: entry[0])
 
 
 def _truth(value: Any) -> bool:

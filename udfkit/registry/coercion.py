@@ -11,7 +11,7 @@ import pyarrow as pa
 from udfkit.native.annotations import HUGEINT, SIGNED, UNSIGNED
 from udfkit.stored import JSON, PER_SECOND, family, limits
 
-MAX_PRECISION = 38
+MAX_PRECISION, _MAX_LONG_PRECISION = 38, 76
 CAST = 100
 """Costs from here up are those of a real conversion."""
 
@@ -69,7 +69,7 @@ def _widens(source: pa.DataType, target: pa.DataType) -> bool:
     match family(source), family(target):
         case ("null", _) | ("integer" | "decimal", "float") | ("date", "date" | "timestamp"):
             return True
-        case ("duration", "duration" | "interval") | ("time", "time"):
+        case ("duration", "duration" | "interval") | ("time", "time") | ("long decimal", "float"):
             return True
         case "integer", "integer":
             return limits(target)[0] <= limits(source)[0] and limits(source)[1] <= limits(target)[1]
@@ -136,8 +136,10 @@ def _ordered_join(a: pa.DataType, b: pa.DataType, comparing: bool) -> pa.DataTyp
     match family(a), family(b):
         case ("null", _) | ("bool", "integer") | ("integer" | "decimal", "float"):
             return b
-        case ("date", "timestamp") | ("duration", "interval"):
+        case ("date", "timestamp") | ("duration", "interval") | ("long decimal", "float"):
             return b
+        case "integer" | "decimal" | "long decimal", "long decimal":
+            return pa.decimal256(_MAX_LONG_PRECISION, max(getattr(a, "scale", 0), b.scale))
         case "bool", "decimal" if b == HUGEINT:
             return b
         case "float", "float":

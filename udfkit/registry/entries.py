@@ -13,7 +13,7 @@ from udfkit.native import remembered
 from udfkit.native.annotations import Marker
 from udfkit.native.rows import for_result
 from udfkit.registry.batches import by_distinct_values, checked_array
-from udfkit.registry.checks import copier, then
+from udfkit.registry.checks import copier, or_none, promises, then
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.definition import STATE, Nulls
 from udfkit.registry.inferred import is_inferred
@@ -62,7 +62,12 @@ def _specialize(choice: Choice, constants: _Constants) -> Resolved:
         name=definition.name,
         parameters=tuple(
             Parameter(
-                slot.name, type, slot.optional, slot.shapes_code, slot.kind.refuses_null_items
+                slot.name,
+                type,
+                slot.optional,
+                slot.shapes_code,
+                slot.kind.refuses_null_items,
+                None if slot.kind.is_stored else slot.kind.describes,
             )
             for at, (slot, type) in arguments
             if at not in baked
@@ -132,7 +137,8 @@ class _Entry:
             return None
         result: pa.DataType = self.choice.result
         plain = result.value_type if pa.types.is_dictionary(result) else result
-        return self.signature.result.leave(plain)
+        kept = None if self.definition.builtin else or_none(promises(plain))
+        return then(self.signature.result.leave(plain), kept)
 
     def arguments(self) -> list[str]:
         """Positional up to the first slot that the call leaves to its default, then by name."""

@@ -18,6 +18,8 @@ from udfkit.registry.coercion import Argument, as_decimal, cast_cost, common_typ
 from udfkit.stored import PER_SECOND, family, logical
 
 Bindings = dict[Variable, pa.DataType]
+SOME_DECIMAL = Variable("decimal")
+"""A decimal's annotation names no precision. Bound, this is the type that stands in."""
 GENERIC = 5
 """The cost of taking any type: more than naming the type, and less than a cast."""
 
@@ -74,6 +76,14 @@ class Kind:
         """From a body's result to a stored form. It raises for one that does not fit."""
         return checker(type)
 
+    def describes(self, value: Any) -> bool:
+        """Whether an object can go to a body as it is. None and NaN can, as in pandas."""
+        is_missing = value is None or (isinstance(value, float) and value != value)
+        return is_missing or (isinstance(value, self.python) and self.describes_parts(value))
+
+    def describes_parts(self, value: Any) -> bool:
+        return True
+
     def enter_nested(self, type: pa.DataType) -> Converter:
         """`enter`, for an item or a field, which may turn out to be null."""
         return then(not_none, self.enter(type))
@@ -106,6 +116,9 @@ class Nullable(Kind):
 
     def leave(self, type: pa.DataType) -> Converter:
         return or_none(self.inner.leave(type))
+
+    def describes(self, value: Any) -> bool:
+        return self.inner.describes(value)
 
     enter_nested = enter
 
@@ -141,6 +154,9 @@ class Exact(Kind):
 
     def leave(self, type: pa.DataType) -> Converter:
         return self._inner.leave(type)
+
+    def describes_parts(self, value: Any) -> bool:
+        return self._inner.describes_parts(value)
 
 
 class Generic(Kind):
@@ -194,6 +210,9 @@ class AnyDecimal(Kind):
     """What the kinds of decimals share: every precision is taken as it is, and integers by cast."""
 
     name = "decimal"
+
+    def default(self, bindings: Bindings) -> pa.DataType | None:
+        return bindings[SOME_DECIMAL] if SOME_DECIMAL in bindings else None  # noqa: SIM401
 
     def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
         match family(argument.type):

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import pyarrow as pa
 
-from udfkit.native import Variable, conversions
+from udfkit.native import Variable, conversions, join_units, split_units
 from udfkit.native.annotations import HUGEINT
 from udfkit.native.conversions import (
     datetime_from_micros,
@@ -224,13 +224,20 @@ def _interval_to_micros(interval: tuple[int, int, int]) -> int:
 class DecimalKind(AnyDecimal):
     name, python = "Decimal", Decimal
 
+    def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
+        is_long = family(argument.type) == "long decimal"
+        return Match(argument.type, 0) if is_long else super().accept(argument, bindings)
+
+    def holds(self, type: pa.DataType) -> bool:
+        return family(type) in ("decimal", "long decimal")
+
     def enter(self, type: pa.DataType) -> Converter:
         scale = type.scale
 
         def to_decimal(units: int) -> Decimal:
             return decimal_from_units(units, scale)
 
-        return to_decimal
+        return then(join_units if family(type) == "long decimal" else None, to_decimal)
 
     def leave(self, type: pa.DataType) -> Converter:
         scale = type.scale
@@ -240,7 +247,8 @@ class DecimalKind(AnyDecimal):
                 raise TypeError(mismatch(value, "Decimal"))
             return decimal_to_units(value, scale)
 
-        return then(from_decimal, checker(type))
+        split = split_units if family(type) == "long decimal" else None
+        return then(from_decimal, split, checker(type))
 
 
 class Uuid(Kind):
@@ -305,6 +313,9 @@ class List(Kind):
     def holds(self, type: pa.DataType) -> bool:
         return family(type) == "list" and self._item.holds(type.value_type)
 
+    def describes_parts(self, value: Any) -> bool:
+        return all(map(self._item.describes, value.items() if isinstance(value, dict) else value))
+
     def enter(self, type: pa.DataType) -> Converter:
         # A body may change its list, which other calls read too, and a replay reads again.
         if self.refuses_null_items and self._item.enter(type.value_type) is None:
@@ -343,6 +354,11 @@ class Record(Kind):
         self.python, self._fields = cls, fields
         listed = ", ".join(kind.name for kind in fields.values())
         self.name = f"tuple[{listed}]" if cls is tuple else cls.__name__
+
+    def describes_parts(self, value: Any) -> bool:
+        parts = value if self.python is tuple else [getattr(value, name) for name in self._fields]
+        kinds = self._fields.values()
+        return len(parts) == len(kinds) and all(k.describes(p) for k, p in zip(kinds, parts))
 
     def _places(self, type: pa.DataType) -> list[int] | None:
         """Where each field is in `type`, which may have others too."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +19,8 @@ class Parameter:
     """Whether a literal here is compiled in, as a divisor is, instead of read from a slot."""
     refuses_null_items: bool = False
     """Whether it is a list in which a null fails the call."""
+    describes: Callable[[Any], bool] | None = field(default=None, compare=False)
+    """Whether an object is what the annotation says. None if the body sees stored forms."""
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
 from udfkit.errors import InputError
-from udfkit.expr import bound
+from udfkit.expr import bound, nodes
+from udfkit.expr.bind import mentioned
+from udfkit.registry import DEFAULT
+from udfkit.runtime import casting, dead_tests, originals
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.inputs import not_one_column
+from udfkit.runtime.objects import Objects, wanted_types
 from udfkit.stored import logical
+
+_NO_TYPE = "no Arrow type"
 
 
 def is_dataset(data: Any) -> bool:
@@ -39,15 +45,25 @@ Rows: TypeAlias = pa.ChunkedArray | None
 class Frame:
     """A dataframe, whose columns become Arrow one at a time, and only if something reads them."""
 
+    nan_is_null = False
+
     def __init__(self, data: Any, names: Sequence[str]) -> None:
         self.data, self.names = data, list(names)
         self._arrays: dict[int, Any] = {}
+        self._objects: dict[int, Objects] = {}
         self._places: dict[str, list[int]] = {}
         for at, name in enumerate(self.names):
             self._places.setdefault(name, []).append(at)
 
-    def convert(self, at: int) -> pa.Array | pa.ChunkedArray:
-        """A column as Arrow, or an InputError."""
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def column(self, at: int) -> Any:
+        """One of the library's own columns."""
+        raise NotImplementedError
+
+    def is_missing(self, at: int) -> Any:
+        """A NumPy array of whether each row is, for a column that Arrow has no type for."""
         raise NotImplementedError
 
     def series(self, output: Output, rows: Rows) -> Any:
@@ -58,55 +74,89 @@ class Frame:
         """All the results, as a frame."""
         raise NotImplementedError
 
-    def type(self, at: int) -> pa.DataType:
-        return self._array(at).type
+    def type(self, at: int, wanted: pa.DataType | None = None) -> pa.DataType:
+        return self._array(at, wanted).type
 
-    def schema(self, mentioned: Collection[str] | None = None) -> pa.Schema:
-        """The frame's Arrow schema.
-
-        Given the lower-case names that are `mentioned`, no other column is looked at.
-        """
-        fields = []
+    def schema(self, trees: Sequence[nodes.Expr] = (), is_whole: bool = False) -> pa.Schema:
+        """The Arrow schema for these expressions. Unless `is_whole`, no other column is read."""
+        fields, named, wanted = [], mentioned(trees), _wanted(trees)
         for at, name in enumerate(self.names):
             try:
-                is_wanted = mentioned is None or name.lower() in mentioned
-                fields.append((name, self.type(at) if is_wanted else pa.null()))
+                is_read = is_whole or name.lower() in named
+                type = self.type(at, wanted.get(name.lower())) if is_read else pa.null()
             except InputError as error:
-                fields.append((name, pa.opaque(pa.null(), str(error), "no Arrow type")))
+                type = pa.opaque(pa.struct([]), str(error), _NO_TYPE)
+            fields.append((name, type))
         return pa.schema(fields)
 
     def place(self, name: str) -> int:
-        if len(places := self._places.get(name, [])) != 1:
+        places, nth = self._places.get(name, []), getattr(name, "nth", None)
+        if len(places) != 1 if nth is None else len(places) <= max(nth, 1):
             raise not_one_column(name, self.names)
-        return places[0]
+        return places[nth or 0]
 
     def read(self, fields: Sequence[pa.Field]) -> pa.Table:
-        """Convert these columns to a table. One that differs only by its layout is cast."""
+        """These columns as a table, for `run`. One that differs only by its layout is cast."""
         if not fields:
-            return pa.table([pa.nulls(len(self.data))], [""]).select([])
-        arrays = []
-        for field in fields:
-            at = self.place(field.name)
+            return pa.table([pa.nulls(len(self))], [""]).select([])
+        names, arrays = nodes.distinct([field.name for field in fields]), []
+        for name, field in zip(names, fields):
+            at = self.place(name)
             try:
-                array = self._array(at)
+                arrays.append(self._as_type(at, field.type))
             except InputError as error:
-                raise InputError(f'column "{field.name}": {error}') from error
-            arrays.append(array if array.type == field.type else _as_type(array, field.type))
-        return pa.table(arrays, [field.name for field in fields])
+                raise InputError(f'column "{name}": {error}') from error
+        return pa.table(arrays, names)
 
-    def _array(self, at: int) -> Any:
+    def run(self, executable: Executable, table: pa.Table, threads: int | None) -> pa.Table:
+        """Run a query on what `read` gave."""
+        if self.nan_is_null:
+            holed = [n for n, column in zip(table.column_names, table.columns) if column.null_count]
+            dead_tests.warn(executable.written, holed)
+        objects = {self.names[at]: objects for at, objects in self._objects.items()}
+        return originals.run(executable, table, objects, threads)
+
+    def _array(self, at: int, wanted: pa.DataType | None, is_declared: bool = False) -> Any:
         if at not in self._arrays:
-            self._arrays[at] = self.convert(at)
+            column = self.column(at)
+            self._arrays[at], objects = admit(adapter_of(column), column, wanted, is_declared)
+            if objects:
+                self._objects[at] = objects
         return self._arrays[at]
 
+    def _as_type(self, at: int, type: pa.DataType) -> Any:
+        if getattr(type, "vendor_name", None) == _NO_TYPE:
+            nulls = pa.array([()] * len(self), type.storage_type, mask=self.is_missing(at))
+            return type.wrap_array(nulls)
+        array = self._array(at, type, is_declared=True)
+        if array.type != type and array.null_count == len(array):
+            return pa.nulls(len(array), type)
+        if logical(array.type) == logical(type):
+            with contextlib.suppress(pa.ArrowException):
+                return casting.cast(array, type)
+        return array  # The plan will say how it differs.
 
-def _as_type(array: Any, type: pa.DataType) -> Any:
-    if array.null_count == len(array):
-        return pa.nulls(len(array), type)
-    if logical(array.type) == logical(type):
-        with contextlib.suppress(pa.ArrowException):
-            return array.cast(type)
-    return array  # The plan will say how it differs.
+
+def admit(
+    adapter: Any, column: Any, wanted: pa.DataType | None = None, is_declared: bool = False
+) -> tuple[Any, Objects | None]:
+    """A column as Arrow, or an InputError; and its Python objects, if it is made of such."""
+    values = adapter.objects(column, wanted) if hasattr(adapter, "objects") else None
+    if values is None:
+        return adapter.to_arrow(column), None
+    objects = Objects(values, wanted, is_declared)
+    return objects.array, objects
+
+
+def _wanted(trees: Sequence[nodes.Expr]) -> dict[str, pa.DataType]:
+    """By their names in lower case, the types that users' functions ask of columns."""
+    wanted = {}
+    for node in (node for tree in trees for node in nodes.walk(tree)):
+        if isinstance(node, nodes.Call) and (function := node.function or DEFAULT.get(node.name)):
+            for arg, type in zip(node.args, wanted_types(function, len(node.args), node.names)):
+                if isinstance(arg, nodes.Column) and type is not None:
+                    wanted[".".join(arg.path).lower()] = type
+    return wanted
 
 
 class FrameRunner:
@@ -134,7 +184,7 @@ class FrameRunner:
         table = frame.read(self._fields)
         if self._numbers is not None:
             table = table.append_column(self._numbers, pa.array(np.arange(table.num_rows)))
-        result = self.executable.on_table(table, threads)
+        result = frame.run(self.executable, table, threads)
         computed = dict(zip(result.column_names, result.columns))
         outputs: dict[str, Output] = {}
         for name, sources in self._sources.items():
@@ -171,8 +221,8 @@ def _adapted(data: Any) -> Frame | None:
     return adapter.frame(data) if hasattr(adapter, "frame") else None
 
 
-def batches_of(data: Any, fields: Sequence[pa.Field]) -> Iterator[pa.RecordBatch]:
-    """The batches of a stream, of one frame, or of an iterable of frames."""
+def parts_of(data: Any) -> Iterator[pa.RecordBatch | Frame]:
+    """The batches of a stream; or one frame; or those that an iterable has."""
     if isinstance(data, pa.RecordBatchReader):
         return iter(data)
     if isinstance(data, pa.RecordBatch) or _adapted(data) is not None:
@@ -184,23 +234,18 @@ def batches_of(data: Any, fields: Sequence[pa.Field]) -> Iterator[pa.RecordBatch
             raise InputError(f"this {type(data).__name__} is not a stream of tables") from error
     if not isinstance(data, Iterable):
         raise InputError(f"expected a stream of record batches, not {type(data).__name__}")
-    return (batch for part in data for batch in _batches(adopt(part), fields))
+    wholes = map(adopt, data)
+    return (p for w in wholes for p in (w.to_batches() if isinstance(w, pa.Table) else [w]))
 
 
-def _batches(part: Any, fields: Sequence[pa.Field]) -> list[pa.RecordBatch]:
-    if isinstance(part, pa.RecordBatch):
-        return [part]
-    return (part.read(fields) if isinstance(part, Frame) else part).to_batches()
-
-
-def schema_of(source: Any) -> pa.Schema:
-    """A schema of any library, or that of a frame."""
+def schema_of(source: Any, trees: Sequence[nodes.Expr] = ()) -> pa.Schema:
+    """A schema of any library, or that of a frame as `trees` would read it."""
     if isinstance(source, pa.Schema):
         return source
     if is_dataset(source):
         return adapter_of(source).schema(source)
     if (frame := _adapted(source)) is not None:
-        return frame.schema()
+        return frame.schema(trees, is_whole=True)
     for holder in source, getattr(source, "schema", None):
         if hasattr(holder, "__arrow_c_schema__") and not isinstance(holder, pa.DataType | pa.Field):
             return pa.schema(holder)

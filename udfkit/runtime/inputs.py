@@ -42,7 +42,7 @@ def place(
     `trusted` are those that the optimizer may have taken at their word, and dropped.
     """
     is_same = given.equals(own)
-    found = [index if is_same else _find(own.field(index), given) for index in needed]
+    found = [index if is_same else _find(own, index, given) for index in needed]
     narrow_to = found if len(given) > len(needed) + _MAX_IDLE_COLUMNS else None
     places = dict(zip(needed, found if narrow_to is None else range(len(found))))
     computed = (ctypes.c_int64 * len(read))(*(places[index] for index in read))
@@ -60,19 +60,22 @@ def check_nulls(data: pa.Table | pa.RecordBatch, placement: Placement) -> None:
 
 
 def not_one_column(name: str, names: Sequence[str]) -> InputError:
-    """The error for data whose `names` have this one several times, or not at all."""
+    """The error for data whose `names` have this one too often, too seldom or not at all."""
     if count := names.count(name):
         return InputError(f'the data has {count} columns named "{name}"')
     hint = did_you_mean(name, names)
     return InputError(f'the data has no column "{name}", which the plan reads.{hint}')
 
 
-def _find(field: pa.Field, given: pa.Schema) -> int:
-    places = given.get_all_field_indices(field.name)
-    if len(places) != 1:
+def _find(own: pa.Schema, index: int, given: pa.Schema) -> int:
+    """Columns that share a name are matched in order."""
+    field = own.field(index)
+    namesakes, places = (schema.get_all_field_indices(field.name) for schema in (own, given))
+    if len(places) != len(namesakes):
         raise not_one_column(field.name, given.names)
-    if (actual := given.field(places[0]).type) != field.type:
+    place = places[namesakes.index(index)]
+    if (actual := given.field(place).type) != field.type:
         raise InputError(
             f'column "{field.name}" is {actual}, but the plan was compiled for {field.type}'
         )
-    return int(places[0])
+    return int(place)

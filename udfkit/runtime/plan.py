@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from udfkit.errors import EvaluationError, InputError
 from udfkit.expr import bound, builder, literals, nodes
-from udfkit.expr.bind import bind, mentioned
+from udfkit.expr.bind import bind
 from udfkit.expr.builder import Expression
 from udfkit.runtime import explain, frames, trace
 from udfkit.runtime.adapter_table import adapter_of
@@ -56,7 +56,7 @@ def evaluate(
         return plan(given, threads=threads).column(0)
     check_threads(threads)
     value, condition = builder.tree_of(expression), _condition(where)
-    schema = given.schema(mentioned(filter(None, (value, condition))))
+    schema = given.schema(list(filter(None, (value, condition))))
     query = bind(schema, {"value": value}, condition)
     runner = frames.FrameRunner(query, lambda narrowed: Executable(narrowed, raises(on_error)))
     outputs, rows = runner(given, threads)
@@ -115,18 +115,22 @@ class Plan:
         """The results as they are asked for, in the memory of one batch."""
         check_threads(threads)
         own = self._executable
-        source = frames.batches_of(batches, [own.query.schema.field(at) for at in own.needed])
+        source = frames.parts_of(batches)
+        fields = [own.query.schema.field(at) for at in own.needed]
 
         def results() -> Iterator[pa.RecordBatch]:
             before = 0
-            for batch in source:
+            for part in source:
                 try:
-                    yield from self(pa.Table.from_batches([batch]), threads=threads).to_batches()
+                    if isinstance(part, frames.Frame):
+                        yield from part.run(own, part.read(fields), threads).to_batches()
+                    else:
+                        yield from self(pa.Table.from_batches([part]), threads=threads).to_batches()
                 except EvaluationError as error:
                     raise EvaluationError(
                         before + error.row, error.call, error.reason
                     ) from error.__cause__
-                before += batch.num_rows
+                before += len(part)
 
         return pa.RecordBatchReader.from_batches(self.schema, results())
 
@@ -197,13 +201,21 @@ def query_of(schema: Any, select: Mapping[str, Source] | None, where: Source | N
 
 
 def recipe_of(schema: Any, select: Mapping[str, Source] | None, where: Source | None) -> Recipe:
-    schema = frames.schema_of(schema)
+    condition = _condition(where)
     if select is None:
-        select = {name: builder.col(name) for name in schema.names}
+        schema = frames.schema_of(schema, [condition] if condition else [])
+        return Recipe(
+            schema, {n: nodes.Column((n,)) for n in nodes.distinct(schema.names)}, condition
+        )
     if not isinstance(select, Mapping) or not all(isinstance(name, str) for name in select):
         raise InputError('select maps names to expressions, as in {"total": "a + b"}')
-    outputs = {literals.text(name, "a name"): builder.tree_of(e) for name, e in select.items()}
-    return Recipe(schema, outputs, _condition(where))
+    outputs = {_name(name): builder.tree_of(source) for name, source in select.items()}
+    trees = list(filter(None, (*outputs.values(), condition)))
+    return Recipe(frames.schema_of(schema, trees), outputs, condition)
+
+
+def _name(name: str) -> str:
+    return name if isinstance(name, nodes.Namesake) else literals.text(name, "a name")
 
 
 def _condition(where: Source | None) -> nodes.Expr | None:
