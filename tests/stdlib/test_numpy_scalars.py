@@ -43,7 +43,7 @@ def test_classes_are_promoted():
         f"np.int64(a).astype(np.{x}) {op} np.int64(b).astype(np.{y})"
         for (x, y), op in zip(pairs[1::2], itertools.cycle(ARITHMETIC))
     ]
-    compare("a: int, b: int", expressions, list(itertools.product(INTS, repeat=2)), declined=0.4)
+    compare("a: int, b: int", expressions, list(itertools.product(INTS, repeat=2)), declined=0.25)
 
 
 @numpy_2
@@ -53,7 +53,7 @@ def test_pythons_numbers_are_weak():
         *("np.float32(x) == x", "np.int8(100) + n", "np.uint8(3) < n", "np.int8(1) / n"),
         *("np.uint64(5) - n", "np.int16(3) * x", "np.bool_(n) + True", "np.bool_(x) * n"),
     ]
-    compare("n: int, x: float", expressions, list(itertools.product(INTS, FLOATS)), declined=0.6)
+    compare("n: int, x: float", expressions, list(itertools.product(INTS, FLOATS)), declined=0.25)
 
 
 def test_built_ins():
@@ -66,6 +66,7 @@ def test_built_ins():
             "isinstance(np.float64(x), float)",
             "isinstance(np.int64(n), int)",
             "np.float64(x) == ''",
+            "np.int64(n) == [1]",
         ),
         *(
             "{1: 'a', 0.5: 'b'}.get(np.float64(x))",
@@ -81,7 +82,7 @@ def test_built_ins():
         *("sorted([np.float64(x), np.float64(2), np.float64(n)])[0]", "np.int32(x)"),
     ]
     names = {"RATES": {np.int64(7): np.float64(0.5)}, "SCALE": np.float64(2.5)}
-    compare("n: int, x: float", expressions, list(zip(INTS * 2, FLOATS)), declined=0.4, **names)
+    compare("n: int, x: float", expressions, list(zip(INTS * 2, FLOATS)), declined=0.25, **names)
 
 
 def test_functions_in_c_take_scalars_for_numbers():
@@ -100,7 +101,7 @@ def test_functions_in_c_take_scalars_for_numbers():
 
     names = {"date": datetime.date, "timedelta": datetime.timedelta, "Decimal": Decimal}
     rows = list(zip(INTS, FLOATS))
-    compare("n: int, x: float", expressions, rows, declined=0.2, inserted=inserted, **names)
+    compare("n: int, x: float", expressions, rows, declined=0.25, inserted=inserted, **names)
 
 
 def days(n: int):
@@ -111,11 +112,7 @@ def to_decimal(n: int):
     return str(Decimal(np.int64(n)))
 
 
-def beside_a_list(n: int):
-    return bool(np.int64(n) == [1])
-
-
-@pytest.mark.parametrize("function", [days, to_decimal, beside_a_list])
+@pytest.mark.parametrize("function", [days, to_decimal])
 def test_what_cpython_does_otherwise_is_refused(function):
     with pytest.raises(Refusal):
         Compiled(function)

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 from support.harness import DECLINED, Compiled
 
-from udfkit.lower import from_source
+from udfkit.lower import from_source, outlined
 
 
 def shown(value):
@@ -18,21 +18,29 @@ def shown(value):
     return type(value).__name__, value.item() if isinstance(value, np.generic) else value
 
 
+@outlined
+def text_of(value):
+    return repr(shown(value))
+
+
 def compare(parameters, expressions, rows, declined=0.0, **names):
-    """Evaluate each expression on each row. At most a share `declined` of its rows may decline."""
+    """Evaluate each expression on each row.
+
+    Of the rows for which it does not raise, at most a share `declined` may be declined.
+    """
     source = f"def case(which: int, {parameters}):\n" + "".join(
-        f"    if which == {at}:\n        return repr(shown({expression}))\n"
+        f"    if which == {at}:\n        return text_of({expression})\n"
         for at, expression in enumerate(expressions)
     )
-    function = from_source(source, {"np": np, "math": math, "shown": shown, **names})
+    function = from_source(source, {"np": np, "math": math, "text_of": text_of, **names})
     compiled = Compiled(function)
     for at, expression in enumerate(expressions):
-        results = [(row, compiled(at, *row)) for row in rows]
-        left = [row for row, got in results if got is DECLINED]
+        left = []
+        for row in rows:
+            got, wanted = compiled(at, *row), _outcome(function, at, *row)
+            assert got is DECLINED or got == wanted, f"{expression} of {row}: {got}, not {wanted}"
+            left += [row] * (got is DECLINED and isinstance(wanted, str))
         assert len(left) <= declined * len(rows), f"{expression} declined {left[:5]}"
-        for row, got in results:
-            if got is not DECLINED:
-                assert got == _outcome(function, at, *row), f"{expression} of {row}"
 
 
 def _outcome(function, *args):

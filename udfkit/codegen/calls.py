@@ -28,14 +28,15 @@ class Lent(NamedTuple):
     layout: Any
     column: Any
     row: int
+    may_pack: bool
 
 
-def lend(layout: Any, column: Any, row: int) -> Lent:
-    return Lent(layout, column, row)
+def lend(layout: Any, column: Any, row: int, may_pack: bool) -> Lent:
+    return Lent(layout, column, row, may_pack)
 
 
 def _as_argument(arg: Any) -> Any:
-    return arg.layout.read_present(arg.column, arg.row) if isinstance(arg, Lent) else arg
+    return arg.layout.read_present(*arg[1:]) if isinstance(arg, Lent) else arg
 
 
 def _as_stored(arg: Any) -> Any:

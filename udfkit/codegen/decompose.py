@@ -299,7 +299,8 @@ class Decomposer(Steps):
             return value
         if not parameter.refuses_null_items and layout.type.value_field.nullable:
             return value
-        return self.shared("list", calls.lend, layout, self._open(arg)[1], ROW, is_free=True)
+        operands = layout, self._open(arg)[1], ROW, parameter.is_array
+        return self.shared("list", calls.lend, *operands, is_free=True)
 
     def _prefilter(self, node: bound.Call) -> tuple[Flag, Flag]:
         """The rows for which a call has to be made, and those where it is true without one."""

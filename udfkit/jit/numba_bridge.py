@@ -1,4 +1,6 @@
-"""Numba as the compiler of generated loops. Every use of its private interfaces is here.
+"""Numba as the compiler of generated loops, and of users' `@njit` functions.
+
+Every use of its private interfaces is here.
 
 A loop needs none of Numba's wrappers, reference counts, rewrites or optimization: it is typed and
 lowered, and LLVM then optimizes it once, together with the primitives that it calls.
@@ -8,21 +10,26 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba.core import compiler, compiler_lock, types
 from numba.core.callconv import create_error_model
 from numba.core.datamodel import models
+from numba.core.dispatcher import Dispatcher
+from numba.core.errors import NumbaError
 from numba.core.funcdesc import PythonFunctionDescriptor
 from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
+from numba.core.runtime import _nrt_python
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import type_inference_stage
 from numba.core.typing.templates import AttributeTemplate, signature
 from numba.extending import infer_getattr, lower_builtin, lower_getattr_generic, register_model
+from numba.np.numpy_support import as_dtype, from_dtype
+from numba.np.ufunc.dufunc import DUFunc
 
 from udfkit.jit.routine import Primitive, Registers
 
@@ -206,3 +213,74 @@ def _context() -> Any:
     context = cpu_target.target_context
     context.refresh()
     return context.subtarget(enable_nrt=False, error_model=create_error_model("numpy", context))
+
+
+JITTED, VECTORIZED = Dispatcher, DUFunc
+"""The classes of what `@njit` and `@vectorize` make."""
+RELEASE_ARRAY: int = _nrt_python.c_helpers["MemInfo_release"]
+
+
+class Jitted(NamedTuple):
+    """The machine code that Numba has made of a user's function, for some types of arguments.
+
+    A type is NumPy's scalar class, a list of that for an array, a tuple of types, or None.
+    """
+
+    address: int
+    parameters: tuple[Any, ...]
+    result: Any
+    may_give_none: bool
+    owner: Any
+
+
+def jitted_for(function: Any, examples: Sequence[Any]) -> Jitted:
+    """What a call with arguments like these runs. TypeError if there is no such code."""
+    kinds = tuple(map(function.typeof_pyval, examples))
+    try:
+        function.get_call_template(kinds, {})  # It compiles, unless the signatures were given.
+    except NumbaError as error:
+        raise TypeError(str(error).strip().splitlines()[0]) from None
+    signatures = function.nopython_signatures
+    if not (chosen := function.typingctx.resolve_overload(function, signatures, kinds, {})):
+        raise TypeError(f"it has no signature for {kinds}")
+    return _jitted(function.overloads[tuple(chosen.args)])
+
+
+def add_loop(function: Any, examples: Sequence[Any]) -> None:
+    """Compile a `@vectorize` function for arguments that it has no loop for, if it may be."""
+    try:
+        function._compile_for_args(*examples)
+    except (NumbaError, RuntimeError) as error:
+        raise TypeError(str(error).strip().splitlines()[0]) from None
+
+
+def kernel_of(function: Any, dtypes: Sequence[Any]) -> Jitted:
+    """What the loop of a `@vectorize` function calls for each item."""
+    return _jitted(function.find_ewise_function(tuple(map(from_dtype, dtypes)))[1])
+
+
+def _jitted(compiled: Any) -> Jitted:
+    if compiled.objectmode:
+        raise TypeError("it is compiled in object mode")
+    result = compiled.signature.return_type
+    may_give_none = isinstance(result, types.Optional)
+    return Jitted(
+        compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name),
+        tuple(map(_described, compiled.signature.args)),
+        _described(result.type if may_give_none else result),
+        may_give_none,
+        compiled,
+    )
+
+
+def _described(kind: Any) -> Any:
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.Boolean | types.Integer | types.Float):
+        return as_dtype(kind).type
+    if type(kind) is types.Array and kind.ndim == 1:
+        return [_described(kind.dtype)]
+    if isinstance(kind, types.BaseAnonymousTuple):
+        return tuple(map(_described, kind))
+    if kind != types.none:
+        raise TypeError(f"it takes or returns a {kind}")
+    return None

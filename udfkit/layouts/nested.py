@@ -29,7 +29,7 @@ from udfkit.lower.overloads import compile_time
 from udfkit.lower.types import FIXED, TUPLE, List, Record, Type
 from udfkit.lowlevel.arena import begin_call
 from udfkit.lowlevel.intrinsics import least, unlikely
-from udfkit.lowlevel.lists import Header, header, make_room, new_header, slots
+from udfkit.lowlevel.lists import Header, Packed, header, make_room, new_header, slots
 from udfkit.lowlevel.task import is_stopped
 
 __udfkit_unchecked__ = True
@@ -61,13 +61,16 @@ class Items:
     def value(self, values: Any, row: int) -> Any:
         return self._copied(self.stored.element, *self.locate(values, row))
 
-    def read_present(self, block: Any, row: int) -> Any:
+    def read_present(self, block: Any, row: int, may_pack: bool) -> Any:
         """A row's list, as one that cannot hold a null. It declines if the row's does."""
         cursor, start, count = self.locate(block[2], row)
-        if not _is_read_in_place(self.items) or unlikely(bool(cursor[0])):
+        is_packed = may_pack and type(self.items) is Numbers
+        if not (is_packed or _is_read_in_place(self.items)) or unlikely(bool(cursor[0])):
             for at in range(count):
                 if not self.items.is_valid(cursor, start + at):
                     decline()
+        if is_packed:
+            return Packed(cursor[2] + start, count)
         if not _is_read_in_place(self.items):
             return self._copied(self.items.stored, cursor, start, count)
         view = list_at(new_header(), self.items.stored)

@@ -25,17 +25,18 @@ SPECIAL: dict[Hashable, list[Callable[..., Value | None]]] = {}
 FOLDABLE: set[Hashable] = set()
 
 
-def implements(*targets: Hashable, fold: bool = True) -> Callable[[F], F]:
+def implements(*targets: Hashable, fold: bool = True, split: bool = False) -> Callable[[F], F]:
     """Compile this function for calls of `targets` whose arguments fit its annotations.
 
     A target may be a function's dotted name, which spares importing its module. A call with only
     constants runs the target itself at compile time, unless `fold` is false, as it must be for a
-    name, and for a target that changes its arguments or is not deterministic.
+    name, and for a target that changes its arguments or is not deterministic. With `split`, the
+    function is compiled apart for each member of a union, even if all of them fit.
     """
 
     def register(function: F) -> F:
         for target in targets:
-            OVERLOADS.setdefault(target, []).append(Overload(function))
+            OVERLOADS.setdefault(target, []).append(Overload(function, split))
             if fold:
                 FOLDABLE.add(target)
         return function
@@ -127,8 +128,8 @@ def is_static(hint: Any) -> bool:
 class Overload:
     """One implementation of a callable, for the types that its annotations name."""
 
-    def __init__(self, function: Any) -> None:
-        self.function = function
+    def __init__(self, function: Any, split: bool) -> None:
+        self.function, self._split = function, split
 
     @functools.cached_property
     def generality(self) -> tuple[int, int]:
@@ -153,7 +154,7 @@ class Overload:
                 fits = [_fits(member, hints.get(name, Any)) for member in members(item.type)]
                 if not any(fits):
                     return False
-                certain &= all(fits)
+                certain &= all(fits) and not (self._split and len(fits) > 1)
         return certain or None
 
 

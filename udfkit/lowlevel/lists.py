@@ -4,7 +4,7 @@ import ctypes
 import operator
 from collections.abc import Iterator
 from ctypes import c_int64, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 from udfkit.limits import VALUE_SIZE
 from udfkit.lower import (
@@ -38,6 +38,13 @@ class Header(ctypes.Structure):
     """
 
     _fields_ = (("items", c_void_p), ("length", c_int64), ("capacity", c_int64))
+
+
+class Packed(NamedTuple):
+    """A column's list where it lies: numbers of any width, none of them null."""
+
+    data: Any
+    size: int
 
 
 _HEADER_SIZE = ctypes.sizeof(Header)

@@ -34,6 +34,12 @@ Hints = dict[Any, Any]
 """Evaluated annotations: a parameter's by its name, and a record's fields' by its class."""
 
 
+def _is_ndarray(cls: Any) -> bool:
+    """Whether it is `np.ndarray` or its alias `NDArray`, told without importing NumPy."""
+    package = str(getattr(cls, "__module__", "")).partition(".")[0]
+    return package == "numpy" and getattr(cls, "__name__", "") in ("ndarray", "NDArray")
+
+
 class Reading(NamedTuple):
     kind: Kind
     markers: frozenset[Marker]
@@ -86,6 +92,10 @@ class Reader:
             return Map(*(self._kind(arg, markers) for arg in args))
         if origin is tuple and args and ... not in args:
             return Record(tuple, {f"f{i}": self._kind(arg, markers) for i, arg in enumerate(args)})
+        if _is_ndarray(origin or annotation):
+            from udfkit.registry.array_kinds import Array
+
+            return Array(annotation)
         if inner := getattr(annotation, "__supertype__", getattr(annotation, "__value__", None)):
             return self._kind(inner, markers)  # A NewType, or a `type` statement's alias.
         if self._batch and annotation is pa.Array:

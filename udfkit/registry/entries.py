@@ -68,6 +68,7 @@ def _specialize(choice: Choice, constants: _Constants) -> Resolved:
                 slot.shapes_code,
                 slot.kind.refuses_null_items,
                 None if slot.kind.is_stored else slot.kind.describes,
+                slot.kind.is_array,
             )
             for at, (slot, type) in arguments
             if at not in baked

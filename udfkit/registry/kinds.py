@@ -46,6 +46,7 @@ class Kind:
     """Whether the annotation asks for stored forms, which a built-in gets as they are."""
     refuses_null_items = False
     """Whether it is a list that no null can be in."""
+    is_array = False
     is_keyed = False
     """Whether a result is best made as a keyed record, with a type for each key."""
     plain: pa.DataType = None

@@ -21,6 +21,8 @@ class Parameter:
     """Whether it is a list in which a null fails the call."""
     describes: Callable[[Any], bool] | None = field(default=None, compare=False)
     """Whether an object is what the annotation says. None if the body sees stored forms."""
+    is_array: bool = False
+    """Whether the entry makes an array of its list, and so can take the items as they lie."""
 
 
 @dataclass(frozen=True)

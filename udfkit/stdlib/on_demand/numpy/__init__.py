@@ -4,7 +4,10 @@ values      the compiled forms, and casts
 scalars     what Python's built-ins make of a scalar
 kernels     the ufuncs that are a few instructions
 loops       all other ufuncs, by a call of their own machine code
-ufuncs      promotion, and the operators
+ufuncs      promotion, broadcasting, and the operators
+arrays      making, indexing and changing arrays
+functions   `where`, `round`, `clip` and the like, for scalars and arrays
+reductions  from an array to a number
 """
 
 import importlib

@@ -15,6 +15,7 @@ from udfkit.lower import decline, is_constant
 from udfkit.lowlevel.integers import wrap
 from udfkit.lowlevel.intrinsics import float_bits
 from udfkit.stdlib.floats import divide, libm
+from udfkit.stdlib.on_demand.numpy.values import IS_NUMPY_1
 
 __udfkit_unchecked__ = True
 
@@ -25,6 +26,8 @@ INTEGERS = np.typecodes["AllInteger"]
 _FLOATS = "fd"
 _WHOLE = "?" + INTEGERS
 _ALL = _WHOLE + _FLOATS
+CLIP = (np.core if IS_NUMPY_1 else np._core).umath.clip
+"""The ufunc behind `np.clip`."""
 COMPARISONS = {
     operator.eq: np.equal, operator.ne: np.not_equal,
     operator.lt: np.less, operator.le: np.less_equal,
@@ -144,6 +147,12 @@ def _define_extreme(spreading_nan: np.ufunc, ignoring_nan: np.ufunc, beats: Any)
 
 _define_extreme(np.maximum, np.fmax, operator.gt)
 _define_extreme(np.minimum, np.fmin, operator.lt)
+_greater, _lesser = KERNELS[np.maximum, "d"], KERNELS[np.minimum, "d"]
+
+
+@kernel(_ALL, CLIP)
+def _clip(value: Any, low: Any, high: Any) -> Any:
+    return _lesser(_greater(value, low), high)
 
 
 @kernel(INTEGERS + "d", np.floor_divide)

@@ -19,15 +19,14 @@ from udfkit.lower import (
     compile_time,
     decline,
     external_data,
+    inside,
     instruction,
     stack,
 )
-from udfkit.stdlib.on_demand.numpy.values import form
+from udfkit.lowlevel.task import spend_on
+from udfkit.stdlib.on_demand.numpy.values import APART, form, new, scalar, width_of
 
 __udfkit_unchecked__ = True
-
-_APART = 128
-"""Bytes between operands. Some loops take a slower way, with other results, if they are near."""
 
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -55,19 +54,18 @@ class _CallInfo(ctypes.Structure):
 @functools.cache
 def _call_info(ufunc: Any, classes: tuple[type, ...]) -> Any:
     """A macro for the address of the loop whose operands and results are of these classes."""
-    inputs = tuple(map(np.dtype, classes[: ufunc.nin]))
-    dtypes, capsule = ufunc._resolve_dtypes_and_context(
-        (*inputs, *[None] * ufunc.nout), signature=tuple(map(np.dtype, classes))
-    )
+    dtypes = tuple(np.dtype(cls) for cls in classes if form(cls))
+    given = *dtypes[: ufunc.nin], *[None] * ufunc.nout
+    _, capsule = ufunc._resolve_dtypes_and_context(given, signature=dtypes)
     ufunc._get_strided_loop(capsule)
     address = _capsule_pointer(capsule, b"numpy_1.24_ufunc_call_info")
     if _CallInfo.from_address(address).needs_python:
         raise Refusal(f"the ufunc {ufunc.__name__}() needs the interpreter")
-    name = f"ufunc.{ufunc.__name__}.{''.join(dtype.name for dtype in dtypes)}"
+    name = ".".join(["ufunc", ufunc.__name__, *(dtype.name for dtype in dtypes)])
     return external_data(symbols.provide(name, address, (ufunc, capsule)))
 
 
-def run(ufunc: Any, classes: Any, operands: Any, sizes: Any, strides: Any) -> None:
+def _run(ufunc: Any, classes: Any, operands: Any, sizes: Any, strides: Any) -> None:
     """Run a loop, given tuples of its operands' addresses, its sizes, and its strides in bytes."""
     info = _call_info(ufunc, classes)().view(_CallInfo)
     words = stack(8 * len(operands + sizes + strides)).view(c_int64)
@@ -78,17 +76,46 @@ def run(ufunc: Any, classes: Any, operands: Any, sizes: Any, strides: Any) -> No
         decline()
 
 
-@compile_time
-def _strides(classes: tuple[type, ...], inputs: int) -> tuple[int, ...]:
-    """As NumPy has them for scalars. A loop may go by them: `power` squares by multiplying."""
-    return tuple(np.dtype(cls).itemsize * (at >= inputs) for at, cls in enumerate(classes))
-
-
-def run_once(ufunc: Any, classes: Any, *numbers: Any) -> Any:
+def on_numbers(ufunc: Any, classes: Any, *numbers: Any) -> Any:
     """A tuple of the results for some numbers, which have been cast."""
-    room = stack(_APART * len(classes))
-    cells = tuple((room + _APART * at).view(form(cls).element) for at, cls in enumerate(classes))
+    room, count = stack(APART * len(classes)), len(numbers)
+    cells = tuple((room + APART * at).view(form(cls).element) for at, cls in enumerate(classes))
     for at, number in enumerate(numbers):
         cells[at][0] = number
-    run(ufunc, classes, cells, (1,), _strides(classes, len(numbers)))
-    return tuple(cell[0] for cell in cells[len(numbers) :])
+    # These are NumPy's strides for scalars. A loop may go by them: `power` then squares exactly.
+    strides = tuple(width_of(cls) * (at >= count) for at, cls in enumerate(classes))
+    _run(ufunc, classes, cells, (1,), strides)
+    return tuple(cell[0] for cell in cells[count:])
+
+
+def _stride(array: Any) -> int:
+    return inside(array).step * width_of(inside(array).cls)
+
+
+def on_arrays(ufunc: Any, classes: Any, size: int, *arrays: Any) -> Any:
+    """A tuple of the results for some arrays, which have been cast and broadcast."""
+    results = tuple(new(cls, size) for cls in classes[len(arrays) :])
+    operands = tuple(inside(array).data for array in arrays + results)
+    _run(ufunc, classes, operands, (size,), tuple(_stride(array) for array in arrays + results))
+    return results
+
+
+def reduced(ufunc: Any, start: Any, array: Any) -> Any:
+    """`ufunc.reduce(array, initial=start)`. A loop knows a reduction by its strides of zero."""
+    data, size, _, cls, _ = inside(array)
+    total = stack(8).view(form(cls).element)
+    total[0] = start
+    spend_on(size)
+    if size:
+        _run(ufunc, (cls, cls, cls), (total, data, total), (size,), (0, _stride(array), 0))
+    return scalar(cls, total[0])
+
+
+def inner_product(a: Any, b: Any) -> Any:
+    """Of two arrays of one class and size. For floats, the loop calls NumPy's BLAS."""
+    data, size, _, cls, _ = inside(a)
+    total = stack(8).view(form(cls).element)
+    spend_on(size)
+    strides = 0, 0, 0, 0, _stride(a), _stride(b), 0, 0, 0
+    _run(np.matmul, (cls, cls, cls), (data, inside(b).data, total), (1, 1, size, 1), strides)
+    return scalar(cls, total[0])

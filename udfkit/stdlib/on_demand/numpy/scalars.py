@@ -10,11 +10,18 @@ from typing import Any
 import numpy as np
 
 from udfkit import native
-from udfkit.lower import Refusal, Static, compile_time, decline, implements, protocol
+from udfkit.lower import Refusal, Static, compile_time, decline, protocol
 from udfkit.lower.operators import SYMBOLS
 from udfkit.lower.source import is_standard
 from udfkit.stdlib.containers.hashing import STAND_INS
-from udfkit.stdlib.on_demand.numpy.values import FORMS, IS_NUMPY_1, class_named, converted, plain
+from udfkit.stdlib.on_demand.numpy.values import (
+    FORMS,
+    IS_NUMPY_1,
+    class_named,
+    converted,
+    overload,
+    plain,
+)
 
 __udfkit_unchecked__ = True
 
@@ -31,11 +38,11 @@ def methods(name: str) -> set[Any]:
 
 
 def _define_constructor(cls: Any) -> None:
-    @implements(cls, fold=False)
+    @overload(cls)
     def from_number(value: int | float | np.generic = 0, /) -> Any:
         return converted(value, cls)
 
-    @implements(cls, fold=False)
+    @overload(cls)
     def from_text(text: str, /) -> Any:
         if issubclass(cls, np.floating):
             return converted(float(text), cls)
@@ -46,22 +53,22 @@ for _cls in FORMS:
     _define_constructor(_cls)
 
 
-@implements(*methods("item"), *methods("tolist"), fold=False)
+@overload(*methods("item"), *methods("tolist"))
 def item(value: np.generic) -> Any:
     return plain(value)
 
 
-@implements(*methods("astype"), fold=False)
+@overload(*methods("astype"))
 def as_type(value: np.generic, dtype: Static[Any]) -> Any:
     return converted(value, class_named(dtype))
 
 
-@implements(*methods("real"), *methods("copy"), fold=False)
+@overload(*methods("real"), *methods("copy"))
 def itself(value: np.generic) -> Any:
     return value
 
 
-@implements(*methods("is_integer"), fold=False)
+@overload(*methods("is_integer"))
 def is_integer(value: np.number) -> bool:
     return float(value).is_integer()
 
@@ -71,7 +78,7 @@ def _define_conversion(convert: Any, accepted: Any) -> None:
         return convert(plain(value))
 
     conversion.__annotations__["value"] = accepted
-    implements(convert)(conversion)
+    overload(convert)(conversion)
 
 
 for _convert in (bool, int, float):
@@ -104,7 +111,7 @@ def _seen_as(cls: type, target: Any) -> type | None:
     return float if module == "math" else None
 
 
-@implements(protocol.as_builtin, fold=False)
+@overload(protocol.as_builtin)
 def as_builtin(value: np.generic, target: Any) -> Any:
     seen_as = _seen_as(type(value), target)
     return value if seen_as is None else seen_as(plain(value))
@@ -120,7 +127,7 @@ def _affixes(cls: type) -> tuple[str, str]:
     return ("np.", "_") if cls is np.bool_ else (f"np.{cls.__name__}(", ")")
 
 
-@implements(str)
+@overload(str)
 def to_text(value: np.generic) -> str:
     _affixes(type(value))
     number = plain(value)
@@ -131,13 +138,13 @@ def to_text(value: np.generic) -> str:
     return native.float32_text(number)
 
 
-@implements(repr, ascii)
+@overload(repr, ascii)
 def represent(value: np.generic) -> str:
     before, after = _affixes(type(value))
     return f"{before}{value!s}{after}"
 
 
-@implements(format)
+@overload(format)
 def formatted(value: np.generic, spec: str = "") -> str:
     if isinstance(value, np.float32) and not _FORMATS_AS_A_FLOAT and not spec:
         return str(value)

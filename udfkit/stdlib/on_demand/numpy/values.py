@@ -1,33 +1,52 @@
-"""The compiled forms of NumPy's scalars, and the casts among them.
+"""The compiled forms of NumPy's scalars and arrays, and the casts among them.
 
 A scalar is a record of one Python number. A float32 is held as the float that equals it, and a
-uint64 as its word.
+uint64 as its word. An array is a view of memory that is laid out as NumPy would have it.
 """
 
 import ctypes
+import functools
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from udfkit import native
+from udfkit.limits import VALUE_SIZE
 from udfkit.lower import (
     BOOL,
     FLOAT,
+    Address,
+    Fields,
     Int,
     Refusal,
     assemble,
     compile_time,
     decline,
+    implements,
     inside,
+    macro,
+    refuse,
     represents,
+    type_of,
 )
-from udfkit.lower.types import Record
+from udfkit.lower.types import NONE, Record, Type, Value, constant, members
+from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import unsigned, wrap
+from udfkit.lowlevel.lists import slots
+from udfkit.lowlevel.task import spend_on
+from udfkit.stdlib.containers.equality import by_member
 from udfkit.stdlib.floats import is_exact
 
 __udfkit_unchecked__ = True
 
 IS_NUMPY_1 = np.__version__.startswith("1.")
+DEFAULTS: dict[type, type] = {bool: np.bool_, int: np.int64, float: np.float64}
+"""What Python's numbers are to NumPy, when nothing beside them says otherwise."""
+APART = 128
+"""Bytes between operands. Some loops take another way, with other results, if they are near."""
+
+overload = functools.partial(implements, fold=False, split=True)
+"""`implements`, for a function that needs to know the one class of each argument."""
 
 
 class Form(NamedTuple):
@@ -121,3 +140,133 @@ def cast(value: Any, cls: Any) -> Any:
 def converted(value: Any, cls: Any) -> Any:
     """A number as a scalar of a class."""
     return scalar(cls, cast(value, cls))
+
+
+class Own:
+    """Marks an array that this row has made, and so may change."""
+
+
+def _fields_of(array: Any) -> tuple[Any, ...] | None:
+    is_plain = array.ndim == 1 and array.flags.c_contiguous and array.dtype.isnative
+    cls = array.dtype.type
+    return (array.tobytes(), array.size, 1, cls, None) if is_plain and cls in FORMS else None
+
+
+@represents(np.ndarray, constant=_fields_of)
+class Array(Fields):
+    """The compiled form of an array of one dimension."""
+
+    data: Address
+    size: int
+    step: Any
+    """In items. It is not declared, so that a constant step stays one."""
+    cls: Any
+    owner: Any
+
+
+@represents(np.ndarray)
+class Boxed(Fields):
+    """The compiled form of an array of no dimensions, as `np.where` makes of scalars."""
+
+    item: Any
+
+
+@compile_time
+def width_of(cls: type) -> int:
+    return form(cls).bits // 8
+
+
+def new(cls: Any, size: int) -> Any:
+    """An array whose items are yet to be written."""
+    if size > VALUE_SIZE:
+        decline()
+    spend_on(size)
+    start = allocate(size * width_of(cls) + 2 * APART)
+    return Array(start + (-int(start) & APART - 1), size, 1, cls, Own)
+
+
+def address(array: Any, at: int) -> Any:
+    data, _, step, cls, _ = inside(array)
+    return data.view(form(cls).element) + at * step
+
+
+def get(array: Any, at: int) -> Any:
+    return scalar(inside(array).cls, address(array, at)[0])
+
+
+def put(array: Any, at: int, value: Any) -> None:
+    address(array, at)[0] = by_member(cast, value, inside(array).cls)
+
+
+def tabulate(cls: Any, size: int, item: Any) -> Any:
+    """A new array of `item(0)`, `item(1)`..."""
+    made, at = new(cls, size), 0
+    while at < size:
+        put(made, at, item(at))
+        at += 1
+    return made
+
+
+def copied(array: Any, cls: Any) -> Any:
+    return tabulate(cls, len(array), lambda at: get(array, at))
+
+
+def as_class(array: Any, cls: Any) -> Any:
+    return array if inside(array).cls is cls else copied(array, cls)
+
+
+@compile_time
+def classes_in(element: Type) -> tuple[type, ...]:
+    """The scalar classes that a list's items may have, after the one that holds them all."""
+    found = [DEFAULTS.get(kind.python, kind.python) for kind in members(element) if kind != NONE]
+    if strange := [cls for cls in found if not issubclass(cls, np.generic)]:
+        raise Refusal(f"an array of {strange[0].__name__} is not compiled")
+    return np.result_type(*found or [float]).type, *found
+
+
+def _item_of(item: Any) -> Any:
+    return decline() if item is None else strong(item)
+
+
+def from_items(items: Any) -> Any:
+    """An array of a list's numbers. It may be a view, and is not to be kept past a change."""
+    element = type_of(items).element
+    cls = classes_in(element)[0]
+    if element == FLOAT:
+        return Array(slots(items), len(items), 1, cls, None)
+    # The dtype goes by the items that are there: it is float64 for none at all.
+    is_sure = cls is np.float64 and not items
+    for item in items:
+        is_sure |= isinstance(_item_of(item), cls)
+    if not is_sure:
+        decline()
+    return tabulate(cls, len(items), lambda at: _item_of(items[at]))
+
+
+@macro
+def is_boxed(code: Any, value: Value) -> Value:
+    return constant(isinstance(value.type, Record) and value.type.shape == Boxed.shape)
+
+
+def _strong(value: Any) -> Any:
+    if isinstance(value, list):
+        return from_items(value)
+    if isinstance(value, tuple | range):
+        return from_items(list(value))
+    if is_boxed(value):
+        return inside(value).item
+    if isinstance(value, np.generic | np.ndarray):
+        return value
+    if not isinstance(value, int | float):
+        refuse("NumPy is given something other than numbers")
+    return converted(value, class_named(type(value)))
+
+
+def strong(value: Any) -> Any:
+    """A number or a sequence as one of NumPy's scalars, or as an array of one dimension."""
+    return by_member(_strong, value)
+
+
+def class_of(value: Any) -> Any:
+    """The scalar class of a scalar, or of an array's items."""
+    return inside(value).cls if isinstance(value, np.ndarray) else type(value)
