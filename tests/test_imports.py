@@ -24,9 +24,10 @@ ALLOWED = {
     "codegen": ["expr", "registry", *COMPILER],
     "runtime": ["codegen", "optimize", "expr", "registry", *COMPILER],
     "adapters": ["runtime", "expr", "registry", "lower"],
+    "rowwise": ["adapters", "runtime", "expr", "registry", "layouts", "lower"],
     "verification": ["adapters", "runtime", "expr", "registry"],
     "gandiva": ["runtime", "expr", "registry", "udfkit_functions"],
-    "__init__": ["verification", "adapters", "runtime", "expr", "registry"],
+    "__init__": ["rowwise", "verification", "adapters", "runtime", "expr", "registry"],
     "cli": ["__init__", "expr", "registry", "jit"],
     "__main__": ["cli"],
 }

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from udfkit import native, registry
+from udfkit import rowwise as _rowwise  # noqa: F401  (It takes the calls on columns.)
 from udfkit.adapters import register
 from udfkit.errors import (
     BindError,
@@ -19,6 +20,7 @@ from udfkit.expr.builder import Expression, col, fn, lit, when
 from udfkit.registry import Function, Nulls, udf
 
 if TYPE_CHECKING:
+    from udfkit.rowwise.entry import apply, explain
     from udfkit.runtime.plan import Plan, compile, evaluate
     from udfkit.runtime.projector import Filter, Projector
     from udfkit.runtime.selection import SelectionVector
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _ON_USE = {
     **dict.fromkeys(["Plan", "compile", "evaluate"], "udfkit.runtime.plan"),
     **dict.fromkeys(["Filter", "Projector"], "udfkit.runtime.projector"),
+    **dict.fromkeys(["apply", "explain", "__pandas_udf__"], "udfkit.rowwise.entry"),
     "SelectionVector": "udfkit.runtime.selection",
     "verify": "udfkit.verification",
 }
@@ -48,9 +51,11 @@ __all__ = [
     "Plan",
     "Projector",
     "SelectionVector",
+    "apply",
     "col",
     "compile",
     "evaluate",
+    "explain",
     "fn",
     "lit",
     "native",

@@ -14,7 +14,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-FUZZERS = ["trees", "bodies", "parsers", "elementary"]
+FUZZERS = ["trees", "bodies", "parsers", "elementary", "applied"]
 
 
 def main():

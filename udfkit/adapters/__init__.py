@@ -47,7 +47,6 @@ def _calls() -> Any:
 
 
 CALLERS.append(Caller(lambda x: _calls().is_expression(x), lambda *x: _calls().on_expressions(*x)))
-CALLERS.append(Caller(lambda x: _calls().is_column(x), lambda *x: _calls().on_columns(*x)))
 
 
 def register(

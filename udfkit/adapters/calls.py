@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from udfkit.adapters import arrow
+from udfkit.adapters.columns import column_adapter, is_column, like
 from udfkit.errors import InputError
 from udfkit.expr import bound, literals, nodes
 from udfkit.expr.builder import Expression
@@ -33,14 +33,8 @@ def on_expressions(function: Function[..., Any], args: Any, kwargs: dict[str, An
     return adapter_of(first).call(function, args, kwargs)
 
 
-def is_column(value: Any) -> bool:
-    if isinstance(value, getattr(adapter_of(value), "COLUMNS", ())):
-        return getattr(value, "ndim", 1) > 0
-    return hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
-
-
 def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    """A column of the kind of the first that is given; NumPy's, the barest, give way to others."""
+    """The function's results, for arguments of which some are columns."""
     if kwargs:
         added = {getattr(adapter_of(value), "OWN_KEYWORD", None) for value in args}
         kwargs = {name: value for name, value in kwargs.items() if name not in added}
@@ -53,9 +47,7 @@ def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) 
         result = originals.run(executable, table, objects).column(0)
     else:
         result = run(executable, list(arrays.values()))
-    columns = [values[at] for at in arrays]
-    adapter = min(map(_column_adapter, columns), key=lambda a: hasattr(a, "GIVES_WAY"))
-    return adapter.from_arrow(result, [c for c in columns if _column_adapter(c) is adapter])
+    return like(result, [values[at] for at in arrays])
 
 
 def to_arrow(
@@ -81,7 +73,7 @@ def _wanted(function: Function[..., Any], count: int, keywords: tuple[str, ...],
 
 
 def admit(column: Any, wanted: pa.DataType | None = None) -> tuple[Any, Objects | None]:
-    array, objects = frames.admit(_column_adapter(column), column, wanted)
+    array, objects = frames.admit(column_adapter(column), column, wanted)
     # An extension type that is defined in Python is read as its storage, and may have no hash.
     is_python = isinstance(array.type, pa.ExtensionType)
     return array.cast(array.type.storage_type) if is_python else array, objects
@@ -99,11 +91,6 @@ def warn_of_dead_tests(query: bound.Query, values: Sequence[Any], arrays: dict[i
 
 def _field_name(at: int) -> str:
     return f"argument {at + 1}"
-
-
-def _column_adapter(column: Any) -> Any:
-    adapter = adapter_of(column)
-    return adapter if isinstance(column, getattr(adapter, "COLUMNS", ())) else arrow
 
 
 def literal(value: Any) -> nodes.Expr:

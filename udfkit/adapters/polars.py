@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from udfkit.adapters import calls
+from udfkit.adapters.columns import is_column
 from udfkit.errors import InputError
 from udfkit.registry.function import Function
 from udfkit.runtime.frames import Frame, Output, Rows
@@ -69,9 +70,7 @@ def _series(name: str, result: Any) -> pl.Series:
 def call(function: Function[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> pl.Expr:
     """An elementwise expression, which Polars may cut into batches and push filters through."""
     values = (*args, *kwargs.values())
-    lazy = {
-        at: _lazy(v) for at, v in enumerate(values) if isinstance(v, pl.Expr) or calls.is_column(v)
-    }
+    lazy = {at: _lazy(v) for at, v in enumerate(values) if isinstance(v, pl.Expr) or is_column(v)}
     context = decimal.getcontext().copy()  # Polars's threads have their own.
 
     def on_batch(batch: Sequence[pl.Series]) -> pl.Series:

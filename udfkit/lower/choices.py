@@ -38,7 +38,7 @@ def _trace(body: Body, node: ast.AST, seen: frozenset[str]) -> Iterator[str]:
             sources = [yes, no]
         case ast.BoolOp(_, items) | ast.Dict(_, items) | ast.Tuple(items) | ast.List(items):
             sources = items
-        case ast.Subscript(container):
+        case ast.Subscript(container, index) if not isinstance(index, ast.Slice):
             sources = [container]
         case ast.Call(ast.Attribute(container, "get"), [_, *default]):
             sources = [container, *default]

@@ -25,7 +25,8 @@ _VIEWS = frozenset(["values", "array", "loc", "iloc", "at", "iat", "keys", "item
 class Table(Protocol):
     """What a row is a row of. The row's record holds only the columns that are read."""
 
-    labels: Sequence[Hashable]
+    @property
+    def labels(self) -> Sequence[Hashable]: ...
 
     def want(self, code: Any, row: Value, label: Any) -> Value:
         """The value of a column that `row` does not hold. It may be good only for its type."""
