@@ -4,15 +4,18 @@ import calendar
 import decimal
 import importlib.util
 import locale
+import os
 import sys
 import types
+from unittest import mock
+from urllib import parse
 
 import numba
 import pyarrow as pa
 import pytest
 
 import udfkit as uk
-from udfkit.lower import INT, Session, compile_time, freeze, from_source, watch
+from udfkit.lower import INT, Refusal, Session, compile_time, freeze, from_source, watch
 
 WORLD = """
 import calendar, collections, dataclasses, decimal, enum, functools, operator, types
@@ -33,6 +36,16 @@ class Band:
 
 class Size(enum.Enum):
     SMALL = 1
+    def __str__(self): return str(RATE)
+
+class Offer(Tariff): pass
+class Steps(list): pass
+
+@functools.cache
+def loaded(): return [1]
+
+@functools.cache
+def product(m, n): return m * n
 
 Size.SMALL.weight = 1
 TARIFF, BANDS = Tariff(), [Band(1), Band(2)]
@@ -70,6 +83,12 @@ CHANGES = {
     "helper.rate": "helper.rate = 2",
     "enclosed()": "enclosed.__closure__[0].cell_contents = 2",
     "CONTEXT.prec": "CONTEXT.prec = 6",
+    "isinstance(TARIFF, Offer)": "TARIFF.__class__ = Offer",
+    "str(Size.SMALL)": "RATE = 3",
+    "f'{Size(n)}'": "RATE = 3",
+    "'{0[0].rate}'.format((OPTIONS,))": "OPTIONS.rate = 3",
+    "loaded()[n]": "loaded().append(2)",
+    "product(n, 2)": "product(1.0, 2)",
 }
 
 
@@ -92,6 +111,28 @@ def test_a_change_is_noticed(read, copy):
     assert reads.holds()
     exec(CHANGES[read], function.__globals__)
     assert not reads.holds()
+
+
+@pytest.mark.parametrize("read", ["str([OPTIONS])", "[OPTIONS] == [module]", "STEPS[n]"])
+def test_what_would_be_read_with_no_record_is_refused(read):
+    with pytest.raises(Refusal):
+        reads_of(written(f"STEPS = Steps([1])\ndef f(n): return {read}"))
+
+
+@pytest.mark.parametrize(
+    "read, owner, name, value",
+    [
+        ("len(sys.argv)", sys, "argv", []),
+        ("os.path.basename('a')", os.path, "basename", str.upper),
+        ("parse.urlparse('a:b;c' * n).params", parse, "uses_params", ["a"]),
+        ("0", os, "environ", {"TZ": "Europe/Zurich"}),
+    ],
+)
+def test_a_change_to_a_library_is_noticed(read, owner, name, value):
+    reads = reads_of(from_source(f"def f(n): return {read}", globals()))
+    assert reads.holds()
+    with mock.patch.object(owner, name, value):
+        assert not reads.holds()
 
 
 def test_what_only_a_cut_branch_reads_is_left_out():

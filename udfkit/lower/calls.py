@@ -43,7 +43,7 @@ from udfkit.lower.mistakes import SAMPLES, is_type_error
 from udfkit.lower.operators import METHODS, SYMBOLS, as_operand, is_mixed_in
 from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro, hints_of
 from udfkit.lower.reads import Reads
-from udfkit.lower.source import OURS, is_fixed, is_library, package_of
+from udfkit.lower.source import OURS, is_fixed, is_library, is_ours, package_of
 from udfkit.lower.types import (
     BOOL,
     INT,
@@ -191,7 +191,7 @@ class Calls(Flow):
                 return self._read(kind.value, name)
             return self.invoke(member.fget, value)
         if isinstance(kind, Const):
-            reads.current().attribute(kind.value, name)
+            reads.current().attribute(kind.value, name, not is_ours(self.body.function))
             is_namespace = isinstance(kind.value, ModuleType | type)
             is_own = name in getattr(kind.value, "__dict__", ())
             is_cached = isinstance(member, functools.cached_property)

@@ -8,14 +8,20 @@ import re
 import types
 from typing import Any
 
+from udfkit.lower.classes import own_method
 from udfkit.lower.overloads import FOLDABLE
-from udfkit.lower.source import package_of
+from udfkit.lower.source import OURS, package_of
 
 _VIEWS: tuple[type, ...] = type({}.keys()), type({}.values()), type({}.items())
 _CONTAINERS = list, set, frozenset, dict, enum.EnumType, *_VIEWS
 _IMMUTABLE = bool, int, float, str, bytes, range, slice, type(None), type, types.UnionType
 _IMMUTABLE_MODULES = "datetime", "decimal", "re", "zoneinfo", "udfkit"
 _ACCESSORS = operator.getitem, dict.get, dict.keys, dict.values, dict.items
+_GLANCES = *_ACCESSORS, len, bool, type, isinstance, operator.not_, operator.is_, operator.is_not
+"""These do not look into a container's items."""
+_SHOWING = str, repr, ascii, format, str.format, operator.mod
+_TEXT_METHODS = "__str__", "__repr__", "__format__"
+_OTHER_METHODS = "__eq__", "__ne__", "__lt__", "__gt__", "__add__", "__radd__", "__bool__"
 _SCALARS = {bool, int, float, str, bytes}
 _MAX_SIZE = 2**16
 
@@ -24,7 +30,9 @@ IMMUTABLE_CLASSES: list[type] = []
 
 
 def can_fold(target: Any, args: list[Any]) -> bool:
-    return target in FOLDABLE and all(map(_is_data, args)) and not _is_huge(target, args)
+    if target not in FOLDABLE or not all(map(_is_data, args)) or _is_huge(target, args):
+        return False
+    return target in _GLANCES or not _reads_more(target, args)
 
 
 def is_shareable(target: Any, args: list[Any], result: Any) -> bool:
@@ -54,9 +62,29 @@ def as_items(value: Any) -> list[Any] | None:
 
 
 def _is_data(value: Any) -> bool:
-    """Whether operating on a value runs none of the user's code."""
+    """Whether a value is a built-in container, or cannot change."""
     containers = list, set, dict, *_VIEWS
     return type(value) in containers or isinstance(value, tuple) or is_immutable(value)
+
+
+def _reads_more(target: Any, args: list[Any]) -> bool:
+    """Whether a call may run an item's own method, or read its attributes, with no record made."""
+    is_shown, pending, seen = target in _SHOWING, list(args), {}
+    while pending:
+        if (cls := type(value := pending.pop())) in _SCALARS or id(value) in seen:
+            continue
+        seen[id(value)] = value
+        if package_of(cls.__module__) in OURS:
+            continue
+        if any(own_method(cls, name) for name in (_TEXT_METHODS if is_shown else _OTHER_METHODS)):
+            return True
+        if isinstance(value, dict):
+            pending += value.keys() if target is operator.contains else value.items()
+        elif isinstance(value, list | tuple | set | frozenset) or cls in _VIEWS:
+            pending += value
+        elif not is_immutable(value) and (is_shown or cls.__eq__ is not object.__eq__):
+            return True
+    return False
 
 
 def _is_huge(target: Any, args: list[Any]) -> bool:

@@ -232,7 +232,9 @@ def blank(code: FunctionEmitter, kind: Value) -> Value:
 @macro
 def header_of(code: FunctionEmitter, items: Value) -> Value:
     """The address of a list's (items, length, capacity)."""
-    return Value(ADDRESS, materialize(code, items).parts)
+    if not (parts := materialize(code, items).parts):
+        raise Refusal(f"a {items.type} has no compiled form")
+    return Value(ADDRESS, parts)
 
 
 @macro

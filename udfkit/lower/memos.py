@@ -50,7 +50,7 @@ def _call(code: FunctionEmitter, helper: Value, /, *args: Value, **named: Value)
         is_answered = not values and cached.cache_info().currsize
         # What compiles has no effects, so it can be run ahead of the rows.
         if is_answered or not _instance(code, cached, args, named).cuts:
-            return _answer(code, functools.partial(cached, *map(known, args)), named)
+            return _answer(code, cached, args, named)
     instance = _instance(code, cached, args, named)
     if instance.reads.labels and not getattr(cached, "is_frozen", False):
         raise _refusal(cached, f"may keep answers from before `{instance.reads.labels[0]}` changed")
@@ -74,14 +74,17 @@ def _instance(code: FunctionEmitter, cached: Any, args: Iterable[Value], named: 
         _active.pop()
 
 
-def _answer(code: FunctionEmitter, call: Any, named: Named) -> Value:
+def _answer(code: FunctionEmitter, cached: Any, args: Iterable[Value], named: Named) -> Value:
     """The very object that the cache holds for constant arguments."""
-    call = functools.partial(call, **{name: known(value) for name, value in named.items()})
+    given = {name: known(value) for name, value in named.items()}
+    call = functools.partial(cached, *map(known, args), **given)
     try:
         answer = call()
     except Exception:
         raise code.fail(status.DECLINED) from None
     reads.watch(lambda: call() is answer)
+    if (own := reads.current().live(cached)) is not cached and not folding.is_immutable(answer):
+        reads.watch(lambda: own.cache_info().currsize)  # The user may change what theirs holds.
     reads.current().constant(answer)
     return constant(answer)
 
@@ -102,8 +105,13 @@ def _require_alike_numbers(cached: Any, values: list[Value]) -> None:
     if given:
         seen = _lowered_for.setdefault(cached, set())
         seen |= given
-        others = seen | reads.watch(lambda: _cached_numbers(cached))
-        if any(a != b and len(a) == len(b) for a in given for b in others):
+        own = reads.current().live(cached)
+
+        def clashes() -> bool:
+            others = seen | _cached_numbers(own)
+            return any(a != b and len(a) == len(b) for a in given for b in others)
+
+        if reads.watch(clashes):
             raise _refusal(cached, "takes equal numbers of two classes for the same")
 
 

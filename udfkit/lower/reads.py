@@ -11,10 +11,12 @@ import builtins
 import contextlib
 import dataclasses
 import decimal
+import enum
 import functools
 import gc
 import locale
 import operator
+import os
 import sys
 import time
 from collections import deque
@@ -114,11 +116,15 @@ class Reads:
             scope, fallback = function.__globals__, vars(builtins)
             self._note((id(scope), name), lambda: scope.get(name, fallback.get(name, _UNSET)), name)
 
-    def attribute(self, owner: Any, name: str) -> None:
-        """Note an attribute of a constant, or that it has none of this name."""
-        if not _is_settled(owner):
-            owner = self.live(owner)
-            self._note((id(owner), name), lambda: getattr(owner, name, _UNSET), f".{name}")
+    def attribute(self, owner: Any, name: str, is_users_read: bool = False) -> None:
+        """Note an attribute of a constant, or that it has none of this name.
+
+        A library's module is watched only where the user names it, as in `sys.argv`.
+        """
+        is_settled = _is_settled(owner)
+        if not is_settled or (is_users_read and isinstance(owner, ModuleType)):
+            owner, label = self.live(owner), "" if is_settled else f".{name}"
+            self._note((id(owner), name), lambda: getattr(owner, name, _UNSET), label)
 
     def function(self, function: FunctionType) -> None:
         """Note a function's code and defaults."""
@@ -182,6 +188,8 @@ class Reads:
             return
         yield cls
         label = cls.__name__
+        if not is_fixed(cls.__module__) and not issubclass(cls, tuple | enum.Enum):
+            self._note_all((id(value), "class"), lambda: [type(value)])
         if issubclass(cls, tuple | frozenset):
             yield from value
         elif issubclass(cls, dict | list | set | deque):
@@ -225,7 +233,8 @@ def watch(read: Callable[[], T]) -> T:
 def settings() -> Hashable:
     """What any call that is run at compile time may depend on, without being given it."""
     spelling = locale.setlocale(locale.LC_ALL), sys.get_int_max_str_digits()
-    return _decimal_settings(decimal.getcontext()), spelling, time.tzname, time.timezone
+    zone = os.environ.get("TZ"), time.tzname, time.timezone
+    return _decimal_settings(decimal.getcontext()), spelling, zone
 
 
 def _decimal_settings(context: decimal.Context) -> Hashable:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib import parse
 
-from udfkit.lower import decline, implements
+from udfkit.lower import compile_time, decline, implements, watch
 from udfkit.lower.overloads import as_written
 
 __udfkit_unchecked__ = True
@@ -40,11 +40,16 @@ def split(url: str, scheme: str = "", allow_fragments: bool = True) -> Any:
     return parse.SplitResult(*_parts(url, scheme, allow_fragments))
 
 
+@compile_time
+def _schemes_with_params() -> tuple[str, ...]:
+    return watch(lambda: tuple(parse.uses_params))
+
+
 @implements(parse.urlparse, fold=False)
 def split_params(url: str, scheme: str = "", allow_fragments: bool = True) -> Any:
     scheme, netloc, path, query, fragment = _parts(url, scheme, allow_fragments)
     params = ""
-    if ";" in path and scheme in parse.uses_params:
+    if ";" in path and scheme in _schemes_with_params():
         at = path.find(";", path.rfind("/") + 1)
         if at >= 0:
             path, params = path[:at], path[at + 1 :]
