@@ -58,6 +58,59 @@ def test_elementwise():
     compare(PARAMETERS, expressions, ROWS, declined=0.1, WEIGHTS=WEIGHTS)
 
 
+def test_order():
+    expressions = [
+        *(f"np.{name}(items)" for name in ("unique", "argsort", "nanargmin", "flip")),
+        *("np.percentile(items, 90)", "np.percentile([n, 3, 8], [0, 25, n * 30])"),
+        *(
+            "np.quantile(items, 1.0)",
+            "np.nanpercentile(items, 40)",
+            "np.digitize(items, [0, 1, 9])",
+        ),
+        *("np.interp(items, [0, 1, 5], [3, 0.1, 7])", "np.interp(n, (0, 3), (0, 1), left=-1)"),
+    ]
+    compare(PARAMETERS, expressions, ROWS, declined=0.1)
+
+
+def test_making_arrays():
+    expressions = [
+        *("np.concatenate([items, [n], np.ones(2, int)])", "np.append(n, n)", "np.roll(items, n)"),
+        *("np.linspace(0.1, n, 7)", "np.where(np.array(items) > 0)", "np.isin([1, 2], [n])"),
+        *("np.polyval([1, 2.5, 3], items)", "np.array_equal(items, items)", "np.size(items)"),
+        *("np.max(items, axis=0)", "np.mean(n)", "np.minimum.reduce([n, 0.5])"),
+    ]
+    compare(PARAMETERS, expressions, ROWS)
+
+
+def test_a_constant_of_two_dimensions():
+    expressions = [
+        *(
+            "TABLE[n, 1]",
+            "TABLE[n][n]",
+            "TABLE[:, n]",
+            "TABLE[1, :n]",
+            "[x.sum() for x in TABLE][n]",
+        ),
+        *("TABLE @ np.arange(n, n + 4)", "np.dot(LAYER, items)", "np.array(items) @ LAYER"),
+    ]
+    names = {"TABLE": np.arange(12).reshape(3, 4), "LAYER": np.array(LISTS[7] * 9).reshape(9, 33)}
+    compare(PARAMETERS, expressions, ROWS, **names)
+
+
+def test_a_plan_keeps_a_global_array_as_it_was():
+    rates = np.array([1.0, 2.0])
+
+    @uk.udf(strict=True)
+    def rate(n: int) -> float:
+        return rates[n * n * n % 2]
+
+    table = pa.table({"n": [1, 2**62 + 1]})
+    plan = uk.compile(table.schema, {"r": rate(uk.col("n"))})
+    rates[1] = 5
+    assert plan(table)["r"].to_pylist() == [2.0, 2.0]
+    assert plan.replayed == {"rate": 1}
+
+
 def test_an_array_that_the_row_made_can_change():
     def smoothed(items, n):
         out = np.zeros(len(items) + 1)
@@ -109,6 +162,17 @@ def test_an_array_is_a_result():
     assert unit(column).to_pylist() == [[0.25, 0.75], [0.0, 0.0]]
     with pytest.raises(uk.EvaluationError, match="holds a null"):
         steps(pa.array([[1, None]]))
+
+
+def test_the_type_of_an_array_is_inferred():
+    table = pa.table({"x": [1, 3]})
+
+    def column(function):
+        return uk.evaluate(uk.udf(function, strict=True)(uk.col("x")), table).combine_chunks()
+
+    assert column(lambda x: np.full(x, 2, np.int8)) == pa.array([[2], [2] * 3], pa.list_(pa.int8()))
+    assert column(lambda x: np.where(x > 2, 0.5, x)) == pa.array([1.0, 0.5])
+    assert column(lambda x: np.where(x > 2, "high", "low")) == pa.array(["low", "high"])
 
 
 def test_a_columns_array_is_read_only():

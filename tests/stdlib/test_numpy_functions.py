@@ -2,8 +2,12 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
+from support.harness import Compiled
 from support.numpy_cases import compare
+
+from udfkit.lower import Refusal
 
 RNG = random.Random(1)
 FLOATS = [
@@ -52,3 +56,26 @@ def test_functions_of_scalars():
         *("np.mean([x, y, n])", "np.max((x, n))", "np.nanmean([x, y])", "np.any([n, 0])"),
     ]
     compare(PARAMETERS, expressions, ROWS, declined=0.05)
+
+
+def test_choosing_among_texts():
+    expressions = [
+        "str(np.where(x > 1, 'high', np.where(n, 'mid', str(n))))",
+        "np.select([x > 1, n > 0], ['a', 'bcd'], 'other').item()",
+        "np.where(x > y, 'a', '') == 'a'",
+    ]
+    compare(PARAMETERS, expressions, ROWS)
+
+
+def test_an_error_state_that_only_silences():
+    def ratio(x, y):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.divide(x, y)
+
+    def strict_ratio(x: float, y: float):
+        with np.errstate(divide="raise"):
+            return np.divide(x, y)
+
+    compare(PARAMETERS, ["ratio(x, y)"], ROWS, ratio=ratio)
+    with pytest.raises(Refusal, match="`with`"):
+        Compiled(strict_ratio)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from udfkit.errors import InputError
 from udfkit.runtime.objects import Objects
@@ -16,18 +17,42 @@ COLUMNS = (np.ndarray,)
 GIVES_WAY = True
 """In a call that also has another library's column, the result is of that kind."""
 
+_PLAIN = "integer", "float", "bool"
 _NEAREST_UNITS = {"M": {"Y": "D", "M": "D", "W": "D", "D": "D"}, "m": {}}
 _ARROW_UNITS = ("s", "ms", "us", "ns")
 _TEXT_TYPES = {"U": pa.large_string(), "T": pa.large_string(), "S": pa.large_binary()}
 
 
+class Rows(np.ndarray):
+    """An array of two dimensions that stands for a column of its rows."""
+
+
+def as_lists(array: Any) -> Any:
+    """An argument that is to be a list: a matrix is a column of rows, and a vector a constant."""
+    if array.ndim == 0 or (array.ndim == 1 and array.dtype == object):
+        return array
+    if array.ndim > 2 or np.ma.is_masked(array):
+        problem = "masked items" if array.ndim <= 2 else f"{array.ndim} dimensions"
+        raise InputError(f"an array with {problem} cannot be read as rows")
+    if array.ndim == 2:
+        return np.asarray(array).view(Rows)
+    return pa.ListArray.from_arrays([0, len(array)], to_arrow(array))[0]
+
+
 def objects(column: Any, wanted: pa.DataType | None = None) -> list[Any] | None:
-    return column.reshape(-1).tolist() if column.dtype == object else None
+    if column.dtype != object:
+        return None
+    items: list[Any] = (column if isinstance(column, Rows) else column.reshape(-1)).tolist()
+    return items
 
 
 def to_arrow(column: Any) -> Any:
     if (items := objects(column)) is not None:
         return Objects(items).equal_array()
+    if isinstance(column, Rows):
+        (count, width), cells = column.shape, to_arrow(np.asarray(column))
+        kind = pa.list_(cells.type, width)
+        return pa.Array.from_buffers(kind, count, [None], children=[cells])
     values = np.asarray(np.ma.getdata(column)).reshape(-1)
     mask = None if np.ma.getmask(column) is np.ma.nomask else np.ma.getmaskarray(column).reshape(-1)
     return converted(values, mask)
@@ -71,14 +96,24 @@ def _in_arrow_unit(values: Any, mask: Any) -> Any:
 
 def from_arrow(result: Any, columns: Sequence[Any]) -> Any:
     """A masked array if one was given, or if the result has nulls and its dtype has none."""
-    shapes = {column.shape for column in columns}
+    shapes = {column.shape[: 1 if isinstance(column, Rows) else None] for column in columns}
     if len(shapes) > 1:
         raise InputError(f"the arrays differ in shape: {' and '.join(map(str, sorted(shapes)))}")
-    is_plain = family(result.type) in ("integer", "float", "bool")
+    if any(isinstance(column, Rows) for column in columns) and _is_matrix(result):
+        return writable(pc.list_flatten(result)).reshape(len(result), -1)
+    is_plain = family(result.type) in _PLAIN
     values = writable(result.fill_null(_zero(result)) if is_plain and result.null_count else result)
     if (is_plain and result.null_count) or any(map(np.ma.isMaskedArray, columns)):
         values = np.ma.MaskedArray(values, mask=writable(result.is_null()))
     return values.reshape(shapes.pop())
+
+
+def _is_matrix(result: Any) -> bool:
+    """Whether it is lists of numbers that have one length, and no nulls."""
+    if family(result.type) != "list" or family(result.type.value_type) not in _PLAIN:
+        return False
+    has_nulls = result.null_count or pc.list_flatten(result).null_count
+    return not has_nulls and len(pc.unique(pc.list_value_length(result))) == 1
 
 
 def _zero(result: Any) -> Any:

@@ -68,6 +68,15 @@ def freeze(value: Any, classes: bool = True) -> Any:
     return twin
 
 
+def _copy_of_array(array: Any) -> Any:
+    """One with gaps is not copied, since the last bit of a sum may depend on them."""
+    if array.dtype.hasobject or not array.flags.c_contiguous:
+        return array
+    twin = array.copy()
+    twin.flags.writeable = array.flags.writeable
+    return twin
+
+
 class _Freezer:
     """What can change is made empty and filled later, since it may lead back to itself."""
 
@@ -127,6 +136,8 @@ class _Freezer:
             self.uncopied += (item for item in value if type(item) not in ATOMS)
             order = list(value)  # It may show, and depends on how the set grew.
             return next((twin for twin in map(set, (value, order)) if list(twin) == order), value)
+        if (kind.__module__, kind.__name__) == ("numpy", "ndarray"):
+            return _copy_of_array(value)
         if id(value) in self._kept:
             return value
         if isinstance(value, type):

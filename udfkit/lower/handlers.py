@@ -20,6 +20,9 @@ from udfkit.lower.scopes import Caught, Scope
 from udfkit.lower.source import is_ours
 from udfkit.lower.types import Const, Value, constant, known, pack
 
+INERT: dict[Any, Callable[[dict[Any, Any]], bool]] = {}
+"""Context managers that change nothing for compiled code, each with a test of its keywords."""
+
 
 class Handlers(Arguments):
     """The layer of the emitter that turns exceptions into statuses and branches."""
@@ -184,6 +187,9 @@ class Handlers(Arguments):
                     classes = ast.Constant(known(pack([constant(self._constant(x)) for x in args])))
                     clause = ast.ExceptHandler(classes, None, [])
                     return self._try(partial(self.execute, node.body), [clause], [])
+                is_listed = manager in list(INERT) and not name and not args
+                if is_listed and INERT[manager]({x.arg: self._constant(x.value) for x in keywords}):
+                    return self.execute(node.body)
                 if manager is decimal.localcontext and not yields(node):
                     named = {str(x.arg): self._constant(x.value) for x in keywords}
                     context = _set_up(manager, *map(self._constant, args), **named)

@@ -1,7 +1,7 @@
 """Compilable closures that check a stored form against its Arrow type, and those that nest them."""
 
 from abc import ABC
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -16,16 +16,23 @@ def mismatch(value: Any, expected: str) -> str:
     return f"the result should be {expected}, not {found}"
 
 
-class _NumpyScalar(ABC):  # noqa: B024
-    """Recognises one without importing NumPy."""
+class _Numpys(ABC):  # noqa: B024
+    """Recognises NumPy's scalars and arrays without importing NumPy."""
 
     @classmethod
     def __subclasshook__(cls, other: type) -> bool:
-        return any((x.__module__, x.__name__) == ("numpy", "generic") for x in other.__mro__)
+        named = {(base.__module__, base.__name__) for base in other.__mro__}
+        return ("numpy", "generic") in named or ("numpy", "ndarray") in named
 
 
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, _NumpyScalar) else value  # type: ignore[attr-defined]
+def is_array(value: Any) -> bool:
+    return isinstance(value, _Numpys) and isinstance(value, Collection)
+
+
+def plain(value: Any) -> Any:
+    """Python's own value for one of NumPy's scalars, or for an array of no dimensions."""
+    found: Any = value
+    return found.item() if isinstance(value, _Numpys) and found.ndim == 0 else value
 
 
 def checker(type: pa.DataType) -> Converter:
@@ -61,7 +68,7 @@ def _in_range(arrow_type: pa.DataType) -> Converter:
     (low, high), name = limits(arrow_type), str(arrow_type)
 
     def in_range(value: Any) -> int:
-        if not isinstance(value, int) and not isinstance(value := _plain(value), int):
+        if not isinstance(value, int) and not isinstance(value := plain(value), int):
             raise TypeError(mismatch(value, "int"))
         value = int(value)
         if value < low or value > high:
@@ -110,13 +117,13 @@ def _by_key(entries: list[Any]) -> list[Any]:
 
 
 def _truth(value: Any) -> bool:
-    if not isinstance(value, bool) and not isinstance(value := _plain(value), bool):
+    if not isinstance(value, bool) and not isinstance(value := plain(value), bool):
         raise TypeError(mismatch(value, "bool"))
     return value
 
 
 def _double(value: Any) -> float:
-    if not isinstance(value, int | float) and not isinstance(value := _plain(value), int | float):
+    if not isinstance(value, int | float) and not isinstance(value := plain(value), int | float):
         raise TypeError(mismatch(value, "float"))
     return float(value)
 

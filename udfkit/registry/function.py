@@ -141,6 +141,9 @@ class Function(Generic[P, R]):
         for caller in CALLERS if others else ():
             if any(map(caller.takes, others)):
                 return caller.call(self, args, kwargs)
+        return self._on_values(args, kwargs)
+
+    def _on_values(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         definition = self.definitions[0]
         if len(self.definitions) > 1:
             fitting = (d for d in self.definitions if _holds(d, args, kwargs))

@@ -72,8 +72,10 @@ def arrow_type(kinds: Iterable[Type]) -> pa.DataType:
 
 
 def _as_value(kind: Type) -> Type:
+    """An enum's member stands for its value, and an array of no dimensions for its item."""
     is_member = isinstance(kind, Const) and isinstance(kind.value, enum.Enum)
-    return lift(Const(kind.value.value) if is_member else kind)  # type: ignore[attr-defined]
+    kind = lift(Const(kind.value.value) if is_member else kind)  # type: ignore[attr-defined]
+    return lift(_inside(kind).get("item", kind)) if kind.python is np.ndarray else kind
 
 
 def _inside(kind: Type) -> dict[Any, Type]:
@@ -94,12 +96,14 @@ def _fields(kind: Type) -> dict[Any, Type]:
 
 
 def _is_sequence(kind: Type) -> bool:
-    return issubclass(kind.python, list | tuple) and not _fields(kind)
+    return issubclass(kind.python, list | tuple | np.ndarray) and not _fields(kind)
 
 
 def _items(kind: Type) -> Iterable[Type]:
     if isinstance(kind, List) or (isinstance(kind, Record) and not kind.shape.opaque):
         return kind.children
+    if kind.python is np.ndarray and isinstance(cls := _inside(kind).get("cls"), Const):
+        return [Const(cls.value(0))]
     if not isinstance(items := _inside(kind).get("items"), List):
         raise UnknownType(f"it holds a {kind} whose items may be of any type")
     return items.children

@@ -12,7 +12,16 @@ import pyarrow as pa
 
 from udfkit.native import Variable
 from udfkit.native.rows import Row, make_row
-from udfkit.registry.checks import instance_of, list_size, mismatch, of_length, or_none, then
+from udfkit.registry.checks import (
+    instance_of,
+    is_array,
+    list_size,
+    mismatch,
+    of_length,
+    or_none,
+    plain,
+    then,
+)
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.coercion import Argument
 from udfkit.registry.kinds import GENERIC, Anything, Bindings, Kind, Match, Nullable
@@ -102,6 +111,8 @@ def _leave(type: pa.DataType) -> Callable[[Any], Any]:
     convert, holds_nan, name = _leave_present(type), family(type) == "float", str(type)
 
     def leave(value: Any) -> Any:
+        if is_array(value):
+            value = plain(value)
         if isinstance(value, _Missing):
             return None
         if not holds_nan and isinstance(value, float):

@@ -32,6 +32,7 @@ _HELD_AS_THEY_ARE = {
     pa.float64(): {float, int, np.float64},
     pa.date32(): {dt.date},
 }
+_NUMBERS = {np.dtype(code): np.dtype(code).type for code in "?bBhHiIqQlLfd"}
 _MARKERS = ("NAType", "NaTType")
 _NANOSECONDS = {"timestamp": "nanosecond", "duration": "nanoseconds"}
 _shown = reprlib.Repr()
@@ -102,7 +103,12 @@ class Objects:
 
     def _lists(self, values: list[Any], nulls: pa.Array, item: pa.DataType | None) -> pa.Array:
         rows = [() if value is None else value for value in values]
-        items = self._array(list(chain.from_iterable(rows)), item)
+        arrays = [value for value in values if value is not None]
+        cls, *others = {vector_class(array) for array in arrays}
+        if cls and not others and not (self._is_declared and item != pa.from_numpy_dtype(cls)):
+            items = pa.array(np.concatenate(arrays))
+        else:
+            items = self._array(list(chain.from_iterable(rows)), item)
         return pa.ListArray.from_arrays(_offsets(rows), items, mask=nulls)
 
     def _scalars(self, values: list[Any], classes: set[type], wanted: Any) -> pa.Array:
@@ -138,6 +144,12 @@ class Objects:
                 if not self.change or not self.is_equal:
                     old, new = _shown.repr(value), _shown.repr(held)
                     self.change = f"in a column of {array.type}, {old} would become {new}"
+
+
+def vector_class(value: Any) -> Any:
+    """The class of an array's items, if it is a plain one of numbers that lie side by side."""
+    is_vector = type(value) is np.ndarray and value.ndim == 1 and value.flags.c_contiguous
+    return _NUMBERS.get(value.dtype) if is_vector else None
 
 
 def wanted_types(

@@ -28,6 +28,7 @@ from udfkit.lower import (
     inside,
     instruction,
     macro,
+    refuse,
     stack,
 )
 from udfkit.lower.arithmetic import int_operand
@@ -53,6 +54,7 @@ from udfkit.stdlib.on_demand.numpy.values import (
     copied,
     form,
     get,
+    has_form,
     plain,
     scalar,
     tabulate,
@@ -197,6 +199,8 @@ def _run(jitted: Any, *args: Any) -> Any:
 
 def _with_unit_step(array: Any) -> Any:
     """Numba has other code for an array that it finds to be contiguous."""
+    if not has_form(array, Array):
+        refuse("Numba's function is given an array that is not of numbers in one dimension")
     data, size, step, cls, owner = inside(array)
     return step == 1 or size < 2, Array(data, size, 1, cls, owner)
 

@@ -5,9 +5,13 @@ scalars     what Python's built-ins make of a scalar
 kernels     the ufuncs that are a few instructions
 loops       all other ufuncs, by a call of their own machine code
 ufuncs      promotion, broadcasting, and the operators
-arrays      making, indexing and changing arrays
+making      new arrays
+arrays      indexing, changing and converting arrays
+matrices    constant arrays of two dimensions
 functions   `where`, `round`, `clip` and the like, for scalars and arrays
+labels      `where` and `select` among texts
 reductions  from an array to a number
+ordering    sorting, searching, medians and interpolation
 """
 
 import importlib

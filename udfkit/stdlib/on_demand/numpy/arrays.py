@@ -1,30 +1,30 @@
-"""Arrays: making, indexing, changing and converting them."""
+"""Arrays: indexing, changing and converting them."""
 
 import operator
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from udfkit.lower import Static, compile_time, decline, inside, refuse
+from udfkit.lower import compile_time, decline, inside, refuse
 from udfkit.lowlevel.integers import LENGTH, assume, word
-from udfkit.lowlevel.lists import Packed, position
+from udfkit.lowlevel.lists import position
 from udfkit.lowlevel.ranges import slice_bounds
 from udfkit.lowlevel.task import spend
-from udfkit.native.arrays import read_only_array
-from udfkit.native.lists import not_none
-from udfkit.stdlib.containers.equality import by_member
+from udfkit.stdlib.on_demand.numpy.making import array, assigned, full
 from udfkit.stdlib.on_demand.numpy.ufuncs import OPERATORS
 from udfkit.stdlib.on_demand.numpy.values import (
     Array,
-    Boxed,
+    Items,
+    Number,
+    Numeric,
     Own,
     address,
-    class_named,
     class_of,
-    converted,
     copied,
+    flat,
     get,
+    has_form,
     is_boxed,
     overload,
     plain,
@@ -35,101 +35,32 @@ from udfkit.stdlib.on_demand.numpy.values import (
 
 __udfkit_unchecked__ = True
 
-Items: TypeAlias = list[Any] | tuple[Any, ...] | range | np.ndarray
-Number: TypeAlias = int | float | np.generic
 
-
-@overload(read_only_array)
-def in_place(items: Packed, cls: Any) -> Any:
-    return Array(items.data, items.size, 1, cls, None)
-
-
-@overload(read_only_array)
-def from_stored(items: list[Any], cls: Any) -> Any:
-    made = tabulate(cls, len(items), lambda at: not_none(items[at]))
-    return Array(inside(made).data, len(items), 1, cls, None)
-
-
-@overload(np.array, np.copy, np.ndarray.copy)
-def array(object: Items | Number, dtype: Static[Any] = None) -> Any:
-    if dtype is not None and isinstance(object, list | tuple):
-        items = list(object)
-        return tabulate(
-            class_named(dtype), len(items), lambda at: by_member(_assigned, items[at], dtype)
-        )
-    found = strong(object)
-    cls = class_of(found) if dtype is None else class_named(dtype)
-    if isinstance(found, np.ndarray):
-        return copied(found, cls)
-    return Boxed(found if dtype is None else _assigned(object, dtype))
-
-
-def _assigned(value: Any, dtype: Any) -> Any:
-    """A number as an array's item. Unlike `astype`, this need not wrap an integer."""
-    if value is None:
-        decline()
-    return converted(plain(value), class_named(dtype))
-
-
-@overload(np.asarray, np.asanyarray)
-def as_array(a: Items | Number, dtype: Static[Any] = None) -> Any:
-    if isinstance(a, np.ndarray) and (dtype is None or class_named(dtype) is class_of(strong(a))):
-        return a
-    return array(a, dtype)
-
-
-@overload(np.ndarray.astype)
-def as_type(a: np.ndarray, dtype: Static[Any]) -> Any:
-    cls = class_named(dtype)
-    return Boxed(converted(strong(a), cls)) if is_boxed(a) else copied(a, cls)
-
-
-@overload(np.full)
-def full(shape: int | np.integer, fill_value: Number, dtype: Static[Any] = None) -> Any:
-    value = strong(fill_value) if dtype is None else _assigned(fill_value, dtype)
-    if shape < 0:
-        raise ValueError
-    return tabulate(type(value), word(shape), lambda _: value)
-
-
-def _define_filled(value: int, by_size: Any, by_example: Any) -> None:
-    @overload(by_size)
-    def filled(shape: int | np.integer, dtype: Static[Any] = float) -> Any:
-        return full(shape, value, class_named(dtype))
-
-    @overload(by_example)
-    def filled_like(a: Items, dtype: Static[Any] = None) -> Any:
-        return full(len(a), value, class_of(strong(a)) if dtype is None else dtype)
-
-
-_define_filled(0, np.zeros, np.zeros_like)
-_define_filled(1, np.ones, np.ones_like)
-
-
-@overload(np.arange)
-def arange(*bounds: int) -> Any:
-    span = range(*bounds)
-    for bound in bounds:
-        if not -(2**31) < bound < 2**31:
-            decline()  # NumPy counts the items in floats.
-    return tabulate(np.int64, len(span), lambda at: span[at])
-
-
-@overload(len, np.ndarray.size)
+@overload(len)
 def length(a: np.ndarray) -> int:
-    if is_boxed(a):
-        refuse("an array of no dimensions is used as a sequence")
+    if not has_form(a, Array):
+        refuse("an array is used as a sequence, and is not one of numbers in one dimension")
     return assume(inside(a).size, LENGTH)
 
 
-@overload(np.ndarray.shape)
-def shape(a: np.ndarray) -> Any:
-    return () if is_boxed(a) else (len(a),)
+@overload(np.shape, np.ndarray.shape)
+def shape(a: Numeric) -> Any:
+    return (len(found),) if isinstance(found := strong(a), np.ndarray) else ()
 
 
-@overload(np.ndarray.ndim)
-def dimensions(a: np.ndarray) -> int:
-    return len(a.shape)
+@overload(np.ndim, np.ndarray.ndim, np.generic.ndim)
+def dimensions(a: Numeric) -> int:
+    return len(shape(a))
+
+
+@overload(np.size, np.ndarray.size)
+def size(a: Numeric) -> int:
+    return len(flat(a))
+
+
+@overload(np.ndarray.T)
+def transposed(a: np.ndarray) -> Any:
+    return a[:]
 
 
 @compile_time
@@ -233,7 +164,7 @@ def _check_own(a: Any) -> None:
 @overload(operator.setitem)
 def set_item(a: np.ndarray, index: int | np.integer, value: Number) -> None:
     _check_own(a)
-    put(a, _position(a, index), _assigned(value, class_of(a)))
+    put(a, _position(a, index), assigned(value, class_of(a)))
 
 
 @overload(operator.setitem)
@@ -273,17 +204,6 @@ for _operate in (*OPERATORS, operator.matmul):
         _define_in_place(_operate, _in_place)
 
 
-@overload(np.sort)
-def sort(a: Items) -> Any:
-    found = strong(a)
-    items = sorted(found.tolist())
-    for item in items:
-        if isinstance(item, float) and item == 0 and np.signbit(item):
-            decline()  # NumPy's sort is not stable.
-    return tabulate(class_of(found), len(items), lambda at: items[at])
-
-
-@overload(np.diff)
-def differences(a: Items) -> Any:
-    found = strong(a)
-    return found[1:] != found[:-1] if class_of(found) is np.bool_ else found[1:] - found[:-1]
+@overload(np.flip)
+def flip(m: Items) -> Any:
+    return array(m)[::-1] if isinstance(m, list) else strong(m)[::-1]

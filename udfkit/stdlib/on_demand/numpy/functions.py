@@ -1,15 +1,12 @@
 """NumPy's elementwise functions that are not ufuncs. Each takes scalars or arrays."""
 
-import bisect
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from udfkit.lower import (
-    Static,
     compile_time,
     decline,
-    is_constant,
     macro,
     refuse,
     status,
@@ -19,7 +16,6 @@ from udfkit.lower.calls import Calls
 from udfkit.lower.types import Value, constant
 from udfkit.lowlevel.integers import word
 from udfkit.stdlib.floats import MAX_EXACT_POWER, power_of_ten
-from udfkit.stdlib.on_demand.numpy.arrays import Items, Number
 from udfkit.stdlib.on_demand.numpy.kernels import CLIP
 from udfkit.stdlib.on_demand.numpy.scalars import methods
 from udfkit.stdlib.on_demand.numpy.ufuncs import (
@@ -33,8 +29,12 @@ from udfkit.stdlib.on_demand.numpy.ufuncs import (
 from udfkit.stdlib.on_demand.numpy.values import (
     DEFAULTS,
     Boxed,
+    Items,
+    Number,
+    Numeric,
     class_of,
     classes_in,
+    converted,
     get,
     overload,
     scalar,
@@ -43,8 +43,6 @@ from udfkit.stdlib.on_demand.numpy.values import (
 )
 
 __udfkit_unchecked__ = True
-
-Numeric: TypeAlias = Items | Number
 
 
 @macro
@@ -72,16 +70,14 @@ def where(condition: Numeric, x: Numeric, y: Numeric, /) -> Any:
 
 
 @compile_time
-def _are_defaults(classes: tuple[type, ...]) -> bool:
+def are_defaults(classes: tuple[type, ...]) -> bool:
     return set(classes) <= set(DEFAULTS.values())
 
 
 @overload(np.select)
 def select(condlist: list[Any], choicelist: list[Any], default: Number = 0) -> Any:
     tests, choices = strong(condlist), strong(choicelist)
-    if class_of(tests) is not np.bool_ or not _are_defaults(
-        classes_in(type_of(choicelist).element)
-    ):
+    if class_of(tests) is not np.bool_ or not are_defaults(classes_in(type_of(choicelist).element)):
         refuse("`np.select` is compiled for lists of booleans and of 64-bit numbers")
     if len(tests) != len(choices):
         decline()
@@ -181,25 +177,32 @@ def nan_to_number(
     return _without_nan(strong(x), nan, posinf, neginf)
 
 
-def _is_in_order(items: Any) -> bool:
-    return bool(np.all(items[:-1] <= items[1:]) and np.all(items[:1] == items[:1]))
+@overload(np.isin)
+def is_in(element: Numeric, test_elements: Items) -> Any:
+    found, wanted = strong(element), strong(test_elements)
+    if not are_defaults((class_of(found), class_of(wanted))):
+        refuse("`np.isin` is compiled for 64-bit numbers")
+    if isinstance(found, np.ndarray):
+        return tabulate(np.bool_, len(found), lambda at: get(found, at) in wanted)
+    return Boxed(np.bool_(found in wanted))
 
 
-_is_constant_in_order = compile_time(lambda items: _is_in_order(np.asarray(items)))
+@overload(np.array_equal)
+def are_equal(a1: Items, a2: Items) -> bool:
+    return len(a1) == len(a2) and bool(np.all(strong(a1) == strong(a2)))
 
 
-@overload(np.searchsorted, np.ndarray.searchsorted)
-def search_sorted(a: Items, v: Number, side: Static[str] = "left") -> Any:
-    """Releases search in different ways, which agree only for items that are in order."""
-    items, wanted = strong(a), strong(v)
-    is_in_order = _is_constant_in_order(a) if is_constant(a) else _is_in_order(items)
-    if wanted != wanted or not is_in_order or side not in ("left", "right"):
+@overload(np.isscalar)
+def is_scalar(element: Numeric | str | bytes | dict[Any, Any] | None) -> bool:
+    return isinstance(element, int | float | str | bytes | np.generic)
+
+
+@overload(np.polyval)
+def polynomial(p: Items, x: Numeric) -> Any:
+    coefficients, at = strong(p), strong(x)
+    if len(coefficients) == 0:
         decline()
-    if not _are_defaults((class_of(items), class_of(wanted))):
-        refuse("`np.searchsorted` is compiled for 64-bit numbers")
-    return np.int64((bisect.bisect_left if side == "left" else bisect.bisect_right)(items, wanted))
-
-
-@overload(np.digitize)
-def digitize(x: Number, bins: Items, right: Static[bool] = False) -> Any:
-    return search_sorted(bins, x, "left" if right else "right")
+    value = converted(0, class_of(at)) * at + coefficients[0]
+    for coefficient in coefficients[1:]:
+        value = value * at + coefficient
+    return value

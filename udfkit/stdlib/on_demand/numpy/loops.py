@@ -119,3 +119,18 @@ def inner_product(a: Any, b: Any) -> Any:
     strides = 0, 0, 0, 0, _stride(a), _stride(b), 0, 0, 0
     _run(np.matmul, (cls, cls, cls), (data, inside(b).data, total), (1, 1, size, 1), strides)
     return scalar(cls, total[0])
+
+
+def matrix_product(cells: Any, shape: Any, vector: Any, is_transposed: bool) -> Any:
+    """`matrix @ vector`, or `vector @ matrix`. Both are contiguous, and of one class."""
+    (height, width), cls = shape, inside(cells).cls
+    made, item = new(cls, width if is_transposed else height), width_of(cls)
+    matrix, given, result = inside(cells).data, inside(vector).data, inside(made).data
+    spend_on(height * width)
+    if is_transposed:
+        strides = 0, 0, 0, 0, item, width * item, item, 0, item
+        _run(np.matmul, (cls,) * 3, (given, matrix, result), (1, 1, height, width), strides)
+    else:
+        strides = 0, 0, 0, width * item, item, item, 0, item, 0
+        _run(np.matmul, (cls,) * 3, (matrix, given, result), (1, height, width, 1), strides)
+    return made

@@ -6,7 +6,7 @@ uint64 as its word. An array is a view of memory that is laid out as NumPy would
 
 import ctypes
 import functools
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -29,7 +29,8 @@ from udfkit.lower import (
     represents,
     type_of,
 )
-from udfkit.lower.types import NONE, Record, Type, Value, constant, members
+from udfkit.lower.lattice import lift
+from udfkit.lower.types import NONE, Record, Type, Value, constant, known, members
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import unsigned, wrap
 from udfkit.lowlevel.lists import slots
@@ -44,6 +45,10 @@ DEFAULTS: dict[type, type] = {bool: np.bool_, int: np.int64, float: np.float64}
 """What Python's numbers are to NumPy, when nothing beside them says otherwise."""
 APART = 128
 """Bytes between operands. Some loops take another way, with other results, if they are near."""
+
+Items: TypeAlias = list[Any] | tuple[Any, ...] | range | np.ndarray
+Number: TypeAlias = int | float | np.generic
+Numeric: TypeAlias = Items | Number
 
 overload = functools.partial(implements, fold=False, split=True)
 """`implements`, for a function that needs to know the one class of each argument."""
@@ -94,6 +99,12 @@ def class_named(dtype: Any) -> type:
     if not found.isnative:
         raise Refusal(f"the dtype {found} is not in this machine's byte order")
     return found.type
+
+
+@compile_time
+def promoted(*classes: type) -> type:
+    """The scalar class of an array that is to hold all of these."""
+    return np.result_type(*classes).type
 
 
 def plain(value: Any) -> Any:
@@ -244,8 +255,14 @@ def from_items(items: Any) -> Any:
 
 
 @macro
-def is_boxed(code: Any, value: Value) -> Value:
-    return constant(isinstance(value.type, Record) and value.type.shape == Boxed.shape)
+def has_form(code: Any, value: Value, representation: Value) -> Value:
+    """Whether an array is held in this way."""
+    kind = lift(value.type)
+    return constant(isinstance(kind, Record) and kind.shape == known(representation).shape)
+
+
+def is_boxed(value: Any) -> bool:
+    return has_form(value, Boxed)
 
 
 def _strong(value: Any) -> Any:
@@ -255,16 +272,22 @@ def _strong(value: Any) -> Any:
         return from_items(list(value))
     if is_boxed(value):
         return inside(value).item
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, np.generic) or has_form(value, Array):
         return value
     if not isinstance(value, int | float):
-        refuse("NumPy is given something other than numbers")
+        refuse("NumPy is given something other than numbers in one dimension")
     return converted(value, class_named(type(value)))
 
 
 def strong(value: Any) -> Any:
     """A number or a sequence as one of NumPy's scalars, or as an array of one dimension."""
     return by_member(_strong, value)
+
+
+def flat(value: Any) -> Any:
+    """A number or a sequence as an array of one dimension."""
+    found = strong(value)
+    return found if isinstance(found, np.ndarray) else tabulate(type(found), 1, lambda _: found)
 
 
 def class_of(value: Any) -> Any:
