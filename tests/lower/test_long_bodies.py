@@ -1,10 +1,12 @@
 """Long bodies give CPython's values, from code that grows no faster than they do."""
 
-import pytest
-from support.harness import Compiled, check
+import re
 
-from udfkit.jit.routine import gather
-from udfkit.lower import from_source
+import pytest
+from support.harness import check
+
+from udfkit import stdlib
+from udfkit.lower import INT, Session, from_source
 
 KEYS = [(n,) for n in (-1, 0, 3, 7, 21, 39, 40)]
 
@@ -19,8 +21,14 @@ def joined(item, size, by=", "):
 
 
 def instructions(function):
-    routine = Compiled(function).instance.routine
-    return gather([routine], own=routine)[0].count("\n  ")
+    """In the function and all that it calls."""
+    stdlib.load()
+    found, pending = {}, [Session().lower(function, INT).routine]
+    while pending:
+        if (routine := pending.pop()).symbol not in found:
+            found[routine.symbol] = routine.definition.count("\n")
+            pending += routine.callees
+    return sum(found.values())
 
 
 @pytest.mark.parametrize(
@@ -63,3 +71,20 @@ def test_a_table_that_changes_is_made_for_each_row():
 def test_a_long_display_that_the_row_fills():
     pairs = joined("'k#': x + #", 40) + ", 'k3': None, 7: 'seven'"
     check(written(f"made = {{{pairs}}}", "made['z'] = 1.5", "return list(made.items())"), KEYS)
+
+
+def over_patterns(size):
+    rules = [re.compile(f"k{n}$") for n in range(size)]
+    loop = (
+        "for rule in RULES:",
+        "    if found := rule.match(f'k{x}'):",
+        "        return found[0]",
+    )
+    return written(*loop, RULES=rules)
+
+
+def test_a_loop_over_patterns_grows_in_proportion():
+    few, more, most = (instructions(over_patterns(size)) for size in (20, 40, 80))
+    assert most - more < 2.2 * (more - few)
+    assert instructions(over_patterns(160)) < 2.2 * most
+    check(over_patterns(22), KEYS)

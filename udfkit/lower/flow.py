@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
 from udfkit.lower import status
-from udfkit.lower.convert import convert, holds, restrict
+from udfkit.lower.convert import convert
 from udfkit.lower.errors import Retry, Unreachable
 from udfkit.lower.ir import Block, Builder, Effect
 from udfkit.lower.lattice import join, join_all, widen
@@ -131,12 +131,20 @@ class Flow(Builder):
         """Apply `action` to whichever member a union holds."""
         if not isinstance(value.type, Union):
             return action(value) or Value(NONE)
-        last = value.fields[-1]
-        return self.branch(
-            holds(self, value, lambda kind: kind == last.type),
-            lambda: action(last),
-            lambda: self.split(restrict(self, value, lambda kind: kind != last.type), action),
-        )
+        if len(fields := value.fields) == 2:
+            return self.branch(
+                Value(BOOL, value.parts[:1]), lambda: action(fields[1]), lambda: action(fields[0])
+            )
+
+        def among(start: int, stop: int) -> Value:
+            """By halves: a chain would tag all its results again for each member."""
+            if stop - start == 1:
+                return action(fields[start]) or Value(NONE)
+            middle = (start + stop + 1) // 2
+            test = Value(BOOL, (self.emit(f"icmp uge i8 {value.operand}, {middle}"),))
+            return self.branch(test, lambda: among(middle, stop), lambda: among(start, middle))
+
+        return among(0, len(fields))
 
     def loop(self, key: Hashable, assigned: Iterable[Hashable], body: Callable[[], None]) -> None:
         """Repeat `body` until it leaves. It may change only the `assigned` variables."""
@@ -237,24 +245,27 @@ class Flow(Builder):
 
     def _align(self, label: Label) -> list[tuple[Block, Variables]]:
         """The edges, with just the variables that all have, each of one type."""
-        aligned: list[tuple[Block, Variables]] = [(block, {}) for block, _ in label.edges]
-        for name in dict.fromkeys(name for _, variables in label.edges for name in variables):
-            found = [self._lookup(variables, name) for _, variables in label.edges]
-            values = [value for value in found if value]
-            if len(values) == len(found):
-                kind = join_all(value.type for value in values)
-                for (self.block, variables), value in zip(aligned, values):
-                    variables[name] = convert(self, value, kind)
+        aligned = [(block, dict(variables)) for block, variables in label.edges]
+        for name in _differing(aligned):
+            found = [self._lookup(variables, name) for _, variables in aligned]
+            if len(values := [value for value in found if value]) < len(found):
+                for _, variables in aligned:
+                    variables.pop(name, None)
+                continue
+            kind = join_all(value.type for value in values)
+            for (self.block, variables), value in zip(aligned, values):
+                variables[name] = convert(self, value, kind)
         return aligned
 
     def _merge(
         self, edges: list[tuple[Block, Variables]], choose: Callable[[str, tuple[str, ...]], str]
     ) -> None:
-        self.variables = {}
-        for name, first in edges[0][1].items():
-            columns = zip(first.type.parts, zip(*(variables[name].parts for _, variables in edges)))
+        self.variables = merged = dict(edges[0][1])
+        for name in _differing(edges):
+            kind = merged[name].type
+            columns = zip(kind.parts, zip(*(variables[name].parts for _, variables in edges)))
             parts = (xs[0] if len(set(xs)) == 1 else choose(part, xs) for part, xs in columns)
-            self.variables[name] = Value(first.type, tuple(parts))
+            merged[name] = Value(kind, tuple(parts))
 
     def _next_round(self, key: Hashable, carried: Variables) -> Variables:
         values = {name: self.variables.get(name, Value(UNBOUND)) for name in carried}
@@ -267,3 +278,13 @@ class Flow(Builder):
             self.guesses.types.update(wider)
             raise Retry
         return {name: convert(self, values[name], carried[name].type) for name in carried}
+
+
+def _differing(edges: list[tuple[Block, Variables]]) -> list[Hashable]:
+    """The variables that some path has changed. In a long function they are few of the many."""
+    (_, first), *others = edges
+    changed: list[Hashable] = []
+    for _, other in others:
+        changed += [name for name in first if first[name] is not other.get(name)]
+        changed += [name for name in other if name not in first]
+    return list(dict.fromkeys(changed))

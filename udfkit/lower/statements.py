@@ -38,7 +38,7 @@ from udfkit.lower.types import (
 
 _MAX_UNROLLED = 16
 """The longest constant container that a user's loop is written out for."""
-_MAX_FORCED = 128
+_MAX_FORCED = 2048
 """Likewise, for a loop that compiles in no other way, as one over patterns does not."""
 _MAX_SHAPES = 8
 """The most sets of keys that a variable's keyed record may have, by the branches taken."""
@@ -136,8 +136,8 @@ class Statements(Handlers):
             return unpack(source)
         items = folding.as_items(source.type.value)
         is_own_tuple = isinstance(source.type.value, tuple) and is_ours(self.body.function)
-        limit = _MAX_FORCED if (key, _MAX_FORCED) in self.guesses.flags else _MAX_UNROLLED
-        if items is None or len(items) > (256 if is_own_tuple else limit):
+        is_forced = is_own_tuple or (key, _MAX_FORCED) in self.guesses.flags
+        if items is None or len(items) > (_MAX_FORCED if is_forced else _MAX_UNROLLED):
             return None
         return [constant(item) for item in items]
 
