@@ -9,40 +9,6 @@ import pyarrow as pa
 from timing import seconds
 
 
-def case(size):
-    branches = " ".join(f"WHEN a < {7 * n + 1} THEN {n * n % 101}" for n in range(size))
-    return {"a": [8]}, {"r": f"CASE {branches} ELSE -1 END"}, 4 if size > 2 else -1
-
-
-def computed_case(size):
-    """No lookup table can stand in for these branches."""
-    branches = " ".join(f"WHEN a < {7 * n + 1} THEN b + {n}" for n in range(size))
-    return {"a": [1], "b": [5]}, {"r": f"CASE {branches} ELSE b END"}, 6
-
-
-def in_list(size):
-    return {"a": [1009]}, {"r": f"a IN ({', '.join(str(1009 * n) for n in range(size))})"}, True
-
-
-def wide_sum(size):
-    columns = {f"c{n}": [1] for n in range(size)}
-    return columns, {"r": " + ".join(columns)}, size
-
-
-def outputs(size):
-    return {"a": [3], "b": [4]}, {f"r{n}": f"a * {n + 2} + b" for n in range(size)}, 10
-
-
-# Each gives columns, outputs and the first value. With it, a size that warms its primitives.
-SHAPES = {
-    "case": (case, 17),
-    "computed_case": (computed_case, 3),
-    "in_list": (in_list, 12),
-    "wide_sum": (wide_sum, 3),
-    "outputs": (outputs, 1),
-}
-
-
 def first_result(columns, select, expected):
     import udfkit as uk
 
@@ -53,8 +19,10 @@ def first_result(columns, select, expected):
 
 
 def shape(name, size):
-    make, small = SHAPES[name]
-    first_result(*make(small))
+    import shapes
+
+    make = getattr(shapes, name)
+    first_result(*make(shapes.SHAPES[make][1]))
     print(first_result(*make(int(size))))
 
 

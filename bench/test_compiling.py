@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,17 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from engines import python_of
-from timing import ratio
+from shapes import SHAPES
+from timing import best, ratio
 
 import udfkit as uk
 
-SHAPES = {
-    "case": (2000, "a CASE of {:,} constants"),
-    "computed_case": (2000, "a CASE of {:,} computed branches"),
-    "in_list": (100_000, "an IN of {:,} values"),
-    "wide_sum": (1000, "a sum of {:,} columns"),
-    "outputs": (200, "{:,} outputs"),
-}
 needs_gandiva = pytest.mark.skipif(not python_of("Gandiva"), reason="Gandiva is absent")
 
 
@@ -39,12 +33,37 @@ def in_gandiva(branches):
     return fresh("in_gandiva", branches, python=python_of("Gandiva"))
 
 
-@pytest.mark.parametrize("name", SHAPES)
-def test_growth(figure, scaled, name):
-    size, what = scaled(SHAPES[name][0]), SHAPES[name][1]
+@pytest.mark.parametrize("shape", SHAPES)
+def test_growth(figure, scaled, shape):
+    size, what = scaled(SHAPES[shape][0]), SHAPES[shape][2]
     label = f"First result of {what.format(size)}, over that at a tenth of the size"
     sizes = size, max(size // 10, 2)
-    figure(label, lambda: ratio(*(fresh("shape", name, n)[0] for n in sizes)), at_most=12)
+    figure(label, lambda: ratio(*(fresh("shape", shape.__name__, n)[0] for n in sizes)), at_most=12)
+
+
+@uk.udf(strict=True)
+def indexed(text: str) -> int:
+    return sum(text[at] == "a" for at in range(len(text)))
+
+
+@uk.udf(strict=True)
+def appended(text: str) -> int:
+    made = ""
+    for character in text:
+        made += character.upper()
+    return made.count("A")
+
+
+@pytest.mark.parametrize(
+    ("function", "what"), [(indexed, "`s[i]`"), (appended, "`out += c.upper()`")], ids=["at", "add"]
+)
+def test_growth_of_a_loop(figure, scaled, function, what):
+    size = scaled(100_000)
+    tables = [pa.table({"s": ["é" + "a bc defg " * n]}) for n in (size, max(size // 10, 1))]
+    plan = uk.compile(tables[0].schema, {"r": function(uk.col("s"))})
+    assert plan(tables[0])["r"].to_pylist() == [size]
+    label = f"A loop of {what} over {10 * size:,} characters, over that at a tenth of the size"
+    figure(label, lambda: ratio(*best(*(partial(plan, x) for x in tables))), at_most=12)
 
 
 @needs_gandiva
