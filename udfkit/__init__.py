@@ -17,6 +17,7 @@ from udfkit.errors import (
     ParseError,
 )
 from udfkit.expr.builder import Expression, col, fn, lit, when
+from udfkit.expr.sql import parse_type
 from udfkit.registry import Function, Nulls, udf
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ __all__ = [
     "fn",
     "lit",
     "native",
+    "parse_type",
     "register",
     "registry",
     "udf",

@@ -87,20 +87,22 @@ def _quoted_if_needed(text: bytes) -> bytes:
     return text if is_bare and not any(byte in _NEEDS_QUOTES for byte in text) else _quoted(text)
 
 
-def _part_writer(type: pa.DataType) -> Convert:
-    convert, is_nested = caster(type, pa.string()), pa.types.is_nested(type)
+def _part_writer(type: pa.DataType, is_item: bool) -> Convert:
+    convert = caster(type, pa.string())
+    is_bare = pa.types.is_nested(type) or (is_item and type == pa.json_())
 
     def write(value: Any) -> Any:
         text = convert(value)
-        return b"NULL" if text is None else text if is_nested else _quoted_if_needed(text)
+        return b"NULL" if text is None else text if is_bare else _quoted_if_needed(text)
 
     return write
 
 
 def _writer(value_type: pa.DataType) -> Convert:
     parts = value_type.field(0).type if pa.types.is_map(value_type) else value_type
-    writers = tuple(_part_writer(parts.field(at).type) for at in range(parts.num_fields))
-    if pa.types.is_list(value_type):
+    is_list = pa.types.is_list(value_type)
+    writers = tuple(_part_writer(parts.field(at).type, is_list) for at in range(parts.num_fields))
+    if is_list:
         return lambda items: b"[" + b", ".join([writers[0](item) for item in items]) + b"]"
     if pa.types.is_map(value_type):
         key, value = writers

@@ -2,9 +2,6 @@
 
 import string
 from collections.abc import Iterator
-from typing import Annotated
-
-import pyarrow as pa
 
 from udfkit import udf
 from udfkit.native import Int64, ShapesCode, Utf8
@@ -140,8 +137,3 @@ def url_decode(text: Utf8) -> str:
     'a b/é'
     """
     return _unescaped(text, b"%")[0].decode()
-
-
-@udf(name="cast")
-def _json_to_text(value: Annotated[bytes, pa.json_()]) -> Utf8:
-    return value

@@ -96,8 +96,9 @@ system.main.abs(-n)
 ROW = "(SELECT 3 AS n, 'Hello' AS s, [1, 2, 3] AS l, {'a': {'b': 5}} AS r)"
 
 SAME = [
-    ("f(x -> x + 1)", "f(lambda x: x + 1)"),
-    ("f(l, (x, i) -> x AND i)", "f(l, lambda x, i: x AND i)"),
+    ("l.apply(x -> x + 1)", "apply(l, lambda x: x + 1)"),
+    ("filter(l, (x, i) -> x AND i)", "filter(l, lambda x, i: x AND i)"),
+    ("f(l, x -> y ->> z)", "f(l, system.main.json_extract_string((x -> y), z))"),
     ("'a'\n'b'", "'ab'"),
     ("1;", "1"),
     ("UPPER(a)", "upper(a)"),
@@ -146,7 +147,6 @@ REFUSED = [
     ("*", "every column"),
     ("t.*", "every column"),
     ("1; DROP TABLE t", "more than one statement"),
-    ("a->'b'", "JSON"),
     ("a + ?", "parameter"),
     ("a + $1", "parameter"),
     ("a COLLATE nocase", "COLLATE"),

@@ -15,7 +15,8 @@ OUTPUTS_A_PLAN = 25
 COMPARED = [
     d
     for d in definitions()
-    if not d.volatile and not {d.name, d.body.__name__} & NOT_COMPARED.keys()
+    if not d.volatile
+    and not {d.name, d.body.__name__, family_of(d).partition(".")[0]} & NOT_COMPARED.keys()
 ]
 FAMILIES = defaultdict(list)
 for definition in COMPARED:

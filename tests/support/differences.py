@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from udfkit import BindError
 from udfkit.native import HUGEINT, float32_text
 
 
@@ -316,7 +317,25 @@ DIFFERENCES = [
     ),
 ]
 
+IN_JSON = {
+    "A path with no `$` or `/` is one key, whatever it holds.": [
+        (r"""'{"a\"": {"b": 1}, "a\"/b": 2}' -> 'a"/b'""", "2"),
+        (r"""'{"a\\": 1}' -> 'a\'""", "1"),
+    ],
+    "A subscript of digits is a key in an object.": [("""('{"1": 2}'::JSON)['1']""", "2")],
+    "`->` binds tighter than a comparison.": [("'[]' -> 0 IS NULL", True)],
+    "JSON that meets a VARCHAR becomes one.": [("""'"x"'::JSON = lower('X')""", False)],
+    "TRY_CAST to a nested type is `json_transform`.": [
+        ("""TRY_CAST('["1.5"]'::JSON AS INT[])""", [2])
+    ],
+    "An integer of any size is true.": [("'18446744073709551616'::JSON::BOOLEAN", True)],
+    "A tuple is a struct.": [("row_to_json((1, 2))", "[1,2]")],
+    "A document is text or a nested value.": [("json_valid('{'::BLOB)", BindError)],
+}
+"""For each reason, SQL and udfkit's value or error."""
+
 NOT_COMPARED = {
+    "json": "The samples hold no documents, so test_json.py compares the whole family.",
     "_date_of_struct": "No sample has its fields; the example of make_date covers it.",
     "_from_first_before": "Only a call by name reaches it, as in test_times.py.",
     "_from_first_through": "Likewise.",
@@ -330,7 +349,7 @@ NOT_COMPARED = {
         "DuckDB lacks the type, so test_other_types.py compares it with Python's Decimal.",
     ),
     **dict.fromkeys(
-        ["_json_to_text", "_uuid_to_text", "_text_to_uuid", "_uuid_to_blob", "_blob_to_uuid"],
+        ["_uuid_to_text", "_text_to_uuid", "_uuid_to_blob", "_blob_to_uuid"],
         "No sample has the type, which test_other_types.py compares.",
     ),
     **dict.fromkeys(

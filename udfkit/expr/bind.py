@@ -16,7 +16,7 @@ from udfkit.expr.sql import AGGREGATES
 from udfkit.expr.sql.types import write_flat_type, write_type
 from udfkit.registry import DEFAULT, Function, Registry
 from udfkit.registry.namespaces import did_you_mean
-from udfkit.stored import family, is_supported, logical
+from udfkit.stored import JSON, family, is_supported, logical
 
 Args = list[bound.Node]
 _LONGEST_LISTING = 12
@@ -135,7 +135,7 @@ class Binder(Typer):
             if family(node.type) == "map":
                 node = self.operator("map_extract_value", node, self.literal(field))
                 continue
-            if family(node.type) != "struct":
+            if family(node.type) != "struct" and node.type != JSON:
                 raise BindError(f'cannot read the field "{field}" of {node.type}: not a struct')
             node = self.operator(".", node, self.literal(field))
         return node
@@ -227,6 +227,9 @@ class Binder(Typer):
         target = logical(type)
         if self.argument(source).type == target:
             return source
+        if source.type == JSON and pa.types.is_nested(target):
+            structure = self.operator("to_json", self.literal(write_type(target)))
+            return self.operator("json_transform", source, structure)
         if family(source.type) == family(target) == "list":
 
             def each(item: pa.DataType, index: pa.DataType) -> tuple[list[Any], bound.Node]:

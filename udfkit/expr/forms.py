@@ -141,6 +141,14 @@ SPECIAL_FORMS: dict[str, tuple[type[Expr], int | None]] = {
     "try": (Try, 1),
 }
 
+LAMBDA_TAKERS = {
+    **dict.fromkeys(["list_transform", "array_transform"], "list_transform"),
+    **dict.fromkeys(["list_apply", "array_apply", "apply"], "list_transform"),
+    **dict.fromkeys(["list_filter", "array_filter", "filter"], "list_filter"),
+    **dict.fromkeys(["list_reduce", "array_reduce", "reduce"], "list_reduce"),
+}
+"""Each name of a function whose second argument is a lambda, with that function's first name."""
+
 
 def call(name: str, args: Sequence[Expr], names: Sequence[str] = ()) -> Expr:
     """`name(args)`, the last of which have `names`."""

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.errors import BindError
-from udfkit.expr import bound
+from udfkit.expr import bound, forms
 from udfkit.expr.bind_calls import Typer
 from udfkit.expr.transcribe import transcribe
 from udfkit.registry.coercion import Argument, common_type
@@ -101,10 +101,10 @@ def _call(
 
 
 Rule = Callable[..., bound.Node]
-TAKERS: dict[str, tuple[Rule, int]] = {
-    **dict.fromkeys(["list_transform", "array_transform"], (_transform, 2)),
-    **dict.fromkeys(["list_apply", "array_apply", "apply"], (_transform, 2)),
-    **dict.fromkeys(["list_filter", "array_filter", "filter"], (_filter, 2)),
-    **dict.fromkeys(["list_reduce", "array_reduce", "reduce"], (_reduce, 3)),
+_RULES: dict[str, tuple[Rule, int]] = {
+    "list_transform": (_transform, 2),
+    "list_filter": (_filter, 2),
+    "list_reduce": (_reduce, 3),
 }
+TAKERS = {alias: _RULES[name] for alias, name in forms.LAMBDA_TAKERS.items()}
 """The rule of each function that takes a lambda, and the most arguments that it takes."""

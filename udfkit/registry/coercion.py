@@ -146,6 +146,8 @@ def _ordered_join(a: pa.DataType, b: pa.DataType, comparing: bool) -> pa.DataTyp
             return pa.float64()
         case "string", "string":
             return pa.string()
+        case "string", other if a == JSON and other != "null":
+            return b if comparing and other in ("bool", "integer", "float", "decimal") else a
         case "date", "date":
             return pa.date32()
         case "integer", "integer":

@@ -30,7 +30,7 @@ from udfkit.registry.checks import (
 )
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.coercion import Argument
-from udfkit.registry.kinds import AnyDecimal, Bindings, Kind, Match, Nullable, by_cast
+from udfkit.registry.kinds import GENERIC, AnyDecimal, Bindings, Kind, Match, Nullable, by_cast
 from udfkit.stored import (
     EPOCH_ORDINAL,
     MILLIS_A_DAY,
@@ -87,6 +87,11 @@ def _to_float(value: int) -> float:
 
 class Str(Kind):
     name, python, plain = "str", str, pa.string()
+
+    def accept(self, argument: Argument, bindings: Bindings) -> Match | None:
+        """JSON is text, but fits an overload that is meant for it better."""
+        is_json = argument.type == pa.json_()
+        return Match(argument.type, GENERIC - 1) if is_json else super().accept(argument, bindings)
 
     def enter(self, type: pa.DataType) -> Converter:
         return _decode

@@ -54,7 +54,7 @@ def parse_select_item(text: str) -> tuple[str, Expr]:
 
 
 def parse_type(text: str) -> pa.DataType:
-    """A type's name, such as `DECIMAL(9, 2)[]`."""
+    """The Arrow type that SQL calls `text`, such as `DECIMAL(9, 2)[]`. ParseError if none."""
     tokens = Tokens(text)
     type = read_type(tokens)
     tokens.expect(END)

@@ -145,7 +145,8 @@ def call(tokens: Tokens, name: str, args: list[Expr], builtin: bool = False) -> 
             tokens.take()
         elif names:
             tokens.fail("an argument with no name cannot follow a named one")
-        args.append((yield from _argument(tokens)))
+        takes_lambda = len(args) == 1 and name.lower() in forms.LAMBDA_TAKERS
+        args.append((yield from _argument(tokens, takes_lambda)))
         if not tokens.accept(","):
             break
     order = yield from windows.order_by(tokens)
@@ -170,14 +171,18 @@ def _checked(tokens: Tokens, start: int, build: Callable[[], Expr]) -> Expr:
         tokens.fail(str(error), start)
 
 
-def _argument(tokens: Tokens) -> Rule[Expr]:
-    """An expression, or the older spelling of a lambda: `x -> body` or `(x, i) -> body`."""
+def _argument(tokens: Tokens, takes_lambda: bool) -> Rule[Expr]:
+    """An expression, or the older spelling of a lambda: `x -> body` or `(x, i) -> body`.
+
+    Where the callee takes no lambda, `x -> path` reads JSON.
+    """
     ahead = 0
     if tokens.key == "(":
         ahead = 2
         while tokens.is_name(ahead - 1) and tokens.peek(ahead) == ",":
             ahead += 2
-    if tokens.peek(ahead + 1) != "->" or (ahead and tokens.peek(ahead) != ")"):
+    has_arrow = tokens.peek(ahead + 1) == "->" and (not ahead or tokens.peek(ahead) == ")")
+    if not (has_arrow and takes_lambda):
         return (yield Level.OR)
     enclosed = tokens.accept("(")
     parameters = _parameters(tokens)

@@ -57,6 +57,7 @@ _BINARY: dict[str, tuple[Level, Callable[[Expr, Expr], Expr]]] = {
     "~": (Level.MATCH, partial(forms.builtin, "regexp_matches")),
     "~*": (Level.MATCH, lambda a, b: forms.builtin("regexp_matches", a, b, Literal("i"))),
     "^@": (Level.CONCAT, partial(forms.builtin, "starts_with")),
+    "->>": (Level.CONCAT, partial(forms.builtin, "json_extract_string")),
     "&&": (Level.CONCAT, partial(forms.builtin, "list_has_any")),
     "@>": (Level.CONCAT, partial(forms.builtin, "list_has_all")),
     "<@": (Level.CONCAT, lambda a, b: forms.builtin("list_has_all", b, a)),
@@ -179,6 +180,14 @@ def _in(tokens: Tokens, left: Expr) -> Rule[Expr]:
     return forms.builtin("contains", (yield Level.CONCAT), left)
 
 
+def _arrow(tokens: Tokens, left: Expr) -> Rule[Expr]:
+    """As in DuckDB, `a -> b || c` is `a -> (b || c)`, though `a ->> b || c` is not."""
+    path = yield Level.BITS
+    while tokens.accept("||"):
+        path = forms.operator("||", path, (yield Level.BITS))
+    return forms.builtin("json_extract", left, path)
+
+
 def _at_time_zone(tokens: Tokens, left: Expr) -> Rule[Expr]:
     tokens.expect("TIME")
     tokens.expect("ZONE")
@@ -220,6 +229,7 @@ _PHRASES: dict[str, tuple[Level, Callable[[Tokens, Expr], Rule[Expr]]]] = {
     "SIMILAR": (Level.MATCH, _similar),
     "BETWEEN": (Level.MATCH, _between),
     "IN": (Level.MATCH, _in),
+    "->": (Level.CONCAT, _arrow),
     "AT": (Level.ZONE, _at_time_zone),
     "[": (Level.POSTFIX, _subscript),
 }

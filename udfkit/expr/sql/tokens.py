@@ -45,7 +45,6 @@ _SUBQUERY = "a subquery or a statement"
 _UNSUPPORTED = {
     **dict.fromkeys(["SELECT", "WITH", "EXISTS", "VALUES", "PIVOT", "DESCRIBE"], _SUBQUERY),
     **dict.fromkeys(["ANY", "ALL", "SOME"], "ANY or ALL, but after a comparison,"),
-    **dict.fromkeys(["->", "->>"], "a JSON operator"),
     **dict.fromkeys(["?", "$"], "a parameter"),
     "FROM": "a FROM clause",
     "COLLATE": "COLLATE",

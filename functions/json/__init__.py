@@ -1,0 +1,1 @@
+"""JSON: paths into documents, and conversions to and from other types."""
