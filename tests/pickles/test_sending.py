@@ -124,8 +124,9 @@ seen = {
     "replayed": got["plan"].replayed,
     "compiled once": all(other["plan"] is got["plan"] for other in others),
     "sent on": pickle.loads(pickle.dumps(got["plan"]))(batch) == got["plan"](batch),
-    "function": tuple(got["function"]("a", 1)),
     "function on columns": uk.evaluate(got["function"](uk.col("word"), 1), batch)[0].as_py(),
+    # After that: once a cached helper has answers of its own, it is no longer compiled.
+    "function": tuple(got["function"]("a", 1)),
 }
 kept = got["filter"].evaluate(batch)
 seen["projector"] = got["projector"].evaluate(batch, kept).to_pydict()
