@@ -1,6 +1,7 @@
 """The language itself: each function runs compiled and in CPython, on the rows given with it."""
 
 import enum
+import functools
 import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -261,6 +262,27 @@ def test_refusal_names_the_construct_and_the_line(body, reason):
     with pytest.raises(Refusal, match=reason) as refusal:
         Compiled(function)
     assert "line 2" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "iterators",
+    [
+        "itertools.repeat(iter(text), 2)",
+        "[iter(text)] * 2",
+        "(iter(text),) * 2",
+        "dict.fromkeys('ab', iter(text)).values()",
+        "filter(list, map(iter, text))",
+        "sorted(map(iter, text), key=list)",
+        "itertools.accumulate(map(iter, text), itertools.chain)",
+        "(x for pair in itertools.pairwise(map(iter, text)) for x in pair)",
+        "(x for x, _ in itertools.zip_longest('', text, fillvalue=iter(text)))",
+        "map(functools.partial(lambda kept, _: kept, iter(text)), 'ab')",
+    ],
+)
+def test_the_library_never_starts_an_iterator_again(iterators):
+    source = f"def f(text: str):\n    return [len(list(each)) for each in {iterators}]\n"
+    with pytest.raises(Refusal, match="an iterator"):
+        Compiled(from_source(source, {"itertools": itertools, "functools": functools}))
 
 
 def add_row(rows, n):

@@ -15,7 +15,17 @@ from udfkit.lower.calls import METHOD, Named
 from udfkit.lower.errors import Refusal, Retry
 from udfkit.lower.expressions import Expressions, unknown_length
 from udfkit.lower.protocol import split_item
-from udfkit.lower.types import Const, Record, Union, Value, constant, known, record, unpack
+from udfkit.lower.types import (
+    Const,
+    Record,
+    Union,
+    Value,
+    constant,
+    has_iterator,
+    known,
+    record,
+    unpack,
+)
 
 _TAKE_PATTERNS = (
     *(re.compile, re.match, re.search, re.fullmatch),
@@ -112,6 +122,10 @@ class Arguments(Expressions):
             return make(target, [*first, *args[len(first) :]], named)
 
         match node.func, callee.type:
+            case ast.Name(name), _ if self.body.is_trusted and self.is_local(name):
+                # The library calls back with what it keeps, as `filter` and `max` do.
+                if any(has_iterator(value.type) for value in (callee, *args)):
+                    raise Refusal("a function is handed an iterator that may be used again")
             case ast.Attribute(template, "format"), Record(shape) if shape == METHOD:
                 method, text = callee.fields
                 return self._for_each_text(

@@ -12,13 +12,24 @@ from udfkit.lower.convert import convert
 from udfkit.lower.errors import Refusal, Widen
 from udfkit.lower.flow import Guesses
 from udfkit.lower.lattice import join, widen, without_sites
-from udfkit.lower.types import CONSTANT, FIXED, NEVER, List, Record, Type, Union, Value, record
+from udfkit.lower.types import (
+    CONSTANT,
+    FIXED,
+    NEVER,
+    List,
+    Record,
+    Type,
+    Union,
+    Value,
+    has_iterator,
+    record,
+)
 
 
 def new_list(code: Calls, key: Hashable, element: Type) -> Value:
     """An empty list, made at the site `key` of the function being lowered."""
     site = code.guesses.number, key
-    element = join(code.guesses.types.get(site, NEVER), widen(element))
+    element = join(code.guesses.types.get(site, NEVER), _as_item(element))
     return Value(List(element, frozenset([site])), code.invoke(protocol.new_header).parts)
 
 
@@ -26,8 +37,14 @@ def admit(kind: Type, item: Type) -> None:
     """Make sure that a list may be changed, and can hold `item`."""
     if not isinstance(kind, List) or CONSTANT in kind.sites:
         raise Refusal("a constant from outside the function is changed")
-    if (element := join(kind.element, widen(item))) != kind.element:
+    if (element := join(kind.element, _as_item(item))) != kind.element:
         raise Widen(kind.sites, element)
+
+
+def _as_item(kind: Type) -> Type:
+    if has_iterator(kind):
+        raise Refusal("an iterator is put in a list, from which it may be used more than once")
+    return widen(kind)
 
 
 def learn(guesses: Guesses, request: Widen) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodDescriptorType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType
 from typing import NamedTuple
 
 from udfkit.lower import lists, protocol, status
@@ -27,6 +27,7 @@ from udfkit.lower.types import (
     Union,
     Value,
     constant,
+    has_iterator,
     members,
     pack,
     record,
@@ -262,10 +263,6 @@ class Scopes(Calls):
                 narrowed = restrict(self, value, keep)
                 if narrowed.type is not NEVER:
                     self.variables[self.variable(subject.id)] = narrowed
-
-
-def has_iterator(kind: Type) -> bool:
-    return any(inner.python is GeneratorType for inner in kind.walk())
 
 
 def _is_called(name: str, kind: Type) -> bool:

@@ -9,6 +9,7 @@ import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 from udfkit.lower import libraries
@@ -311,3 +312,8 @@ def bits_of(value: int) -> int:
 def zeros(kind: Type) -> Value:
     """A value that is safe to hold and means nothing."""
     return Value(kind, ("zeroinitializer",) * len(kind.parts))
+
+
+def has_iterator(kind: Type) -> bool:
+    """Whether a value holds a generator's record, each copy of which would start from the top."""
+    return any(inner.python is GeneratorType for inner in kind.walk())

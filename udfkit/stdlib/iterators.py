@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from types import GeneratorType
 from typing import Any
 
-from udfkit.lower import Refusal, Static, checked, compile_time, implements, is_constant
+from udfkit.lower import Refusal, Static, checked, compile_time, implements, is_constant, macro
+from udfkit.lower.types import Value, has_iterator
 from udfkit.lowlevel.integers import LENGTH, assume, word
 from udfkit.lowlevel.task import spend
 
@@ -16,6 +17,14 @@ _MAX_NESTED = 8
 
 class Omitted:
     """The default of a parameter for which None is a value like any other."""
+
+
+@macro
+def copyable(code: Any, value: Value) -> Value:
+    """A value that is to be given out several times."""
+    if has_iterator(value.type):
+        raise Refusal("an iterator is given out more than once")
+    return value
 
 
 @implements(iter)
@@ -99,7 +108,7 @@ def count_up(start: int | float = 0, step: int | float = 1) -> Iterator[Any]:
 @implements(itertools.repeat, fold=False)
 def repeat(object: Any, times: Any = Omitted) -> Iterator[Any]:
     for _ in count_up() if times is Omitted else range(times):
-        yield object
+        yield copyable(object)
 
 
 @implements(itertools.cycle, fold=False)
@@ -155,7 +164,7 @@ def pairwise(iterable: Any, /) -> Iterator[Any]:
     for item in iterable:
         if last is not None:
             yield last[0], item
-        last = (item,)
+        last = (copyable(item),)
 
 
 @implements(itertools.takewhile, fold=False)

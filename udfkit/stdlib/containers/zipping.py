@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from udfkit.lower import compile_time, decline, implements, inside
 from udfkit.lowlevel.strings import Text, character_size
 from udfkit.stdlib.cursors import SPENT, check_repeatable, check_unchanged
+from udfkit.stdlib.iterators import copyable
 
 __udfkit_unchecked__ = True
 
@@ -116,7 +117,7 @@ def zip_longest(*sequences: list[Any] | str | tuple[Any, ...], fillvalue: Any = 
     positions = tuple(0 for _ in sequences)
     while _count_unfinished(sequences, positions):
         taken = tuple(
-            _take(items, at) if _has_more(items, at) else (fillvalue, SPENT)
+            _take(items, at) if _has_more(items, at) else (copyable(fillvalue), SPENT)
             for items, at in zip(sequences, positions)
         )
         positions = tuple(at for _, at in taken)
