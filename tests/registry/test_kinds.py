@@ -79,7 +79,7 @@ def test_the_body_sees_what_its_annotation_promises(annotation, type, value, see
 @pytest.mark.parametrize(
     "annotation, type, value, reason",
     [
-        (dt.datetime, pa.timestamp("ns"), 1, "below a microsecond"),
+        (dt.time, pa.time64("ns"), 1, "below a microsecond"),
         (dt.date, pa.date32(), 2**31 - 1, "Error"),
         (list[int], pa.list_(pa.int64()), [None], "holds a null"),
         (Name, NAME, (None, "z"), "holds a null"),

@@ -1,16 +1,20 @@
 """pandas's scalars in compiled code, against pandas itself."""
 
+import functools
 import math
 import os
 import random
+import sys
 import warnings
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from support.harness import DECLINED, Compiled
 
+import udfkit as uk
 from udfkit.lower import from_source, libraries, protocol
 
 pd = pytest.importorskip("pandas")
@@ -25,6 +29,7 @@ SCOPE = {
 }
 
 
+@functools.cache
 def real_timestamp(ticks, unit, zone):
     column = pd.Series(np.array([ticks], f"M8[{unit}]"))
     return (column.dt.tz_localize(UTC).dt.tz_convert(zone) if zone else column).astype(object)[0]
@@ -40,6 +45,8 @@ def shown(value):
         return str(value)
     if isinstance(value, pd.Timestamp | pd.Timedelta):
         return f"{type(value).__name__} {value.unit} {value}"
+    if isinstance(value, np.generic):
+        return f"NumPy's {value}"
     if isinstance(value, int | float | str | None):
         return value
     return f"{type(value).__name__} {value}"
@@ -120,7 +127,8 @@ FIELDS = """
 def test_a_timestamps_attributes_and_methods(unit, zone):
     rng, zone = random.Random(1), zone and pd.DatetimeTZDtype(unit, zone).tz
     rows = [(some_ticks(rng, unit),) for _ in range(ROWS)]
-    rows = [row for row in rows if not zone or abs(row[0]) < 6 * 10**10 * PER_SECOND[unit]]
+    if zone:  # pandas 2.2 crashes on a column in a zone before 1677.
+        rows = [row for row in rows if -9 * 10**9 < row[0] // PER_SECOND[unit] < 6 * 10**10]
     compare("n: int", f"t = stamp(n, {unit!r}, ZONE)", listed(FIELDS), rows, ZONE=zone)
 
 
@@ -246,3 +254,66 @@ def test_numbers_and_pythons_own_times():
 def test_the_present_is_not_a_constant(text):
     function = from_source(f"def f(n: int): return pd.Timestamp({text!r}).second", SCOPE)
     assert Compiled(function)(0) is DECLINED
+
+
+def test_to_numeric():
+    rng = random.Random(6)
+    numbers = (rng.uniform(-9, 9) * 10 ** rng.randrange(9) for _ in range(ROWS))
+    texts = [f"{number:.{rng.randrange(8)}f}" for number in numbers]
+    texts += ["", "-0", "-0.0", "007", "1e3", " 1", "inf", "-Infinity", "nan", "n/a", "1,200", "$5"]
+    texts += ["1_000", "0x1f", "1d3", "\u0661", "1\0x", "True", "1\xa0", None]
+    cases = ["pd.to_numeric(s)", "pd.to_numeric(s, errors='coerce')", "pd.to_numeric(len(s or ''))"]
+    compare("s: str | None", "pass", cases, [(text,) for text in texts])
+
+
+NANOSECONDS = [1_930_400_000_000_000_250, -1, 86_400 * 10**9]
+
+
+@pytest.mark.parametrize("type", [pa.timestamp("ns"), pa.timestamp("ns", "Asia/Tokyo")])
+def test_a_datetime_parameter_keeps_its_nanoseconds(type):
+    @uk.udf(strict=True)
+    def text(at: datetime) -> str:
+        return at.isoformat()
+
+    @uk.udf(strict=True, returns=type)
+    def later(at: datetime) -> datetime:
+        return at + timedelta(seconds=1)
+
+    column = pa.array(NANOSECONDS, type)
+    assert text(column).to_pylist() == [at.isoformat() for at in column.to_pandas()]
+    assert later(column).cast(pa.int64()).to_pylist() == [n + 10**9 for n in NANOSECONDS]
+
+
+def test_nanoseconds_that_cannot_be_kept_fail_the_row(monkeypatch):
+    @uk.udf(strict=True)
+    def negated(length: timedelta) -> timedelta:
+        return -length
+
+    column = pa.array(NANOSECONDS, pa.duration("ns"))
+    with pytest.raises(uk.EvaluationError, match="needs returns= with the unit 'ns'"):
+        negated(column)
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(uk.EvaluationError, match="below a microsecond"):
+        negated(column)
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_pandas_classes_as_annotations(unit):
+    @uk.udf(strict=True, returns=pa.timestamp(unit, "UTC"))
+    def due(at: pd.Timestamp, wait: pd.Timedelta) -> pd.Timestamp:
+        return at.normalize() + wait * at.quarter
+
+    at = pa.array([1_720_000_001, -5], pa.timestamp(unit, "UTC"))
+    wait = pa.array([7, -86_401], pa.duration(unit))
+    pairs = zip(at.to_pandas(), wait.to_pandas())
+    assert due(at, wait).to_pandas().tolist() == [a.normalize() + w * a.quarter for a, w in pairs]
+
+
+def test_nat_is_not_a_datetime_for_a_column():
+    @uk.udf(strict=True)
+    def parsed(text: str) -> datetime:
+        return pd.to_datetime(text, errors="coerce")
+
+    assert parsed(pa.array(["2024-03-05"])).to_pylist() == [datetime(2024, 3, 5)]
+    with pytest.raises(uk.EvaluationError, match="NaT is not a time"):
+        parsed(pa.array([""]))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import sys
 import types
 import typing
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from udfkit.native import Ticks, Unscaled, Variable
 from udfkit.native.annotations import Marker
 from udfkit.registry.inferred import Keys, Members
 from udfkit.registry.kinds import Anything, Exact, Generic, Kind, Nullable, TicksKind, UnscaledKind
-from udfkit.registry.python_kinds import SCALARS, Items, List, Map, Record, StoredMap
+from udfkit.registry.python_kinds import SCALARS, Items, List, Map, PandasTime, Record, StoredMap
 from udfkit.stored import family, is_supported, logical
 
 KINDS: dict[Any, Kind] = {
@@ -102,6 +103,11 @@ class Reader:
             return Anything()
         if isinstance(annotation, type) and annotation in KINDS:
             return KINDS[annotation]
+        if (pandas := sys.modules.get("pandas")) and annotation in (
+            pandas.Timestamp,
+            pandas.Timedelta,
+        ):
+            return PandasTime(annotation)
         if isinstance(annotation, enum.EnumType):
             return self._enum(annotation)
         return self._record(annotation)

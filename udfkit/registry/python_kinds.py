@@ -19,6 +19,7 @@ from udfkit.native.conversions import (
     time_to_micros,
 )
 from udfkit.native.lists import without_nulls
+from udfkit.native.nanoseconds import in_pandas, spare_nanoseconds
 from udfkit.registry.checks import (
     checker,
     each_field,
@@ -159,16 +160,47 @@ def _from_micros(type: pa.DataType) -> Converter:
     return then(None if type.unit == "us" else from_micros, checker(type))
 
 
+def _from_ticks(type: pa.DataType, class_name: str, from_micros: Any) -> Converter:
+    """To a datetime or a timedelta: of pandas's subclass, if it has digits below a microsecond."""
+    zone = _zone_of(type)
+
+    def from_nanoseconds(ticks: int) -> Any:
+        if not ticks % 1000:
+            return from_micros(ticks // 1000)
+        return in_pandas(class_name, ticks, tz=zone) if zone else in_pandas(class_name, ticks)
+
+    return from_nanoseconds if type.unit == "ns" else then(_to_micros(type), from_micros)
+
+
+def _to_ticks(type: pa.DataType, to_micros: Any) -> Converter:
+    """From a datetime or a timedelta, which may be of pandas's subclass."""
+    per_second = PER_SECOND[type.unit]
+
+    def to_ticks(value: Any) -> int:
+        micros, spare = to_micros(value), spare_nanoseconds(value)
+        if per_second == 10**9:
+            return micros * 1000 + spare
+        if spare:
+            raise ValueError("the result has nanoseconds, and needs returns= with the unit 'ns'")
+        return micros if per_second == 10**6 else ticks_from_micros(micros, per_second)
+
+    return then(to_ticks, checker(type))
+
+
+def _zone_of(type: pa.DataType) -> Any:
+    return conversions.zone_named(type.tz) if getattr(type, "tz", None) else None
+
+
 class Datetime(Kind):
     name, python, plain = "datetime", datetime, pa.timestamp("us")
 
     def enter(self, type: pa.DataType) -> Converter:
-        zone = conversions.zone_named(type.tz) if type.tz else None
+        zone = _zone_of(type)
 
         def to_datetime(micros: int) -> datetime:
             return datetime_from_micros(micros, zone)
 
-        return then(_to_micros(type), to_datetime)
+        return _from_ticks(type, "Timestamp", to_datetime)
 
     def leave(self, type: pa.DataType) -> Converter:
         zoned = bool(type.tz)
@@ -182,7 +214,7 @@ class Datetime(Kind):
                 raise TypeError('an aware datetime needs returns=pa.timestamp("us", zone)')
             return datetime_to_micros(value)
 
-        return then(from_datetime, _from_micros(type))
+        return _to_ticks(type, from_datetime)
 
 
 class Time(Kind):
@@ -212,11 +244,12 @@ class Timedelta(Kind):
         return super().accept(argument, bindings)
 
     def enter(self, type: pa.DataType) -> Converter:
-        to_micros = _interval_to_micros if family(type) == "interval" else _to_micros(type)
-        return then(to_micros, conversions.timedelta_from_micros)
+        if family(type) == "interval":
+            return then(_interval_to_micros, conversions.timedelta_from_micros)
+        return _from_ticks(type, "Timedelta", conversions.timedelta_from_micros)
 
     def leave(self, type: pa.DataType) -> Converter:
-        return then(instance_of(timedelta), conversions.timedelta_to_micros, _from_micros(type))
+        return then(instance_of(timedelta), _to_ticks(type, conversions.timedelta_to_micros))
 
 
 def _interval_to_micros(interval: tuple[int, int, int]) -> int:
@@ -224,6 +257,26 @@ def _interval_to_micros(interval: tuple[int, int, int]) -> int:
     if months:
         raise ValueError("a timedelta cannot hold months")
     return days * 86_400_000_000 + micros_from_ticks(nanoseconds, 1_000_000_000)
+
+
+class PandasTime(Kind):
+    """`pd.Timestamp` or `pd.Timedelta`, in the column's unit."""
+
+    def __init__(self, cls: type) -> None:
+        self.name, self.python = cls.__name__, cls
+        self._base = SCALARS[datetime if issubclass(cls, datetime) else timedelta]
+        self.plain = self._base.plain
+
+    def enter(self, type: pa.DataType) -> Converter:
+        cls, unit, zone = self.python, type.unit, _zone_of(type)
+
+        def to_pandas(ticks: int) -> Any:
+            return (cls(ticks, unit=unit, tz=zone) if zone else cls(ticks, unit=unit)).as_unit(unit)
+
+        return to_pandas
+
+    def leave(self, type: pa.DataType) -> Converter:
+        return self._base.leave(type)
 
 
 class DecimalKind(AnyDecimal):

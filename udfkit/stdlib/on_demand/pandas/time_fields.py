@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,6 +16,7 @@ from udfkit.stdlib.on_demand.pandas.time_values import (
     Stamp,
     Unit,
     as_datetime,
+    check_year,
     delta,
     localized,
     nanosecond_of,
@@ -312,8 +313,7 @@ def convert(self: pd.Timestamp, /, tz: Static[Any]) -> Any:
     ticks, unit, zone = inside(self)
     if zone is None:
         raise TypeError
-    as_datetime(Stamp(ticks, unit, UTC))
-    return Stamp(ticks, unit, zone_named(tz))
+    return check_year(Stamp(ticks, unit, zone_named(tz)))
 
 
 STAND_INS[pd.Timedelta] = STAND_INS[timedelta]

@@ -18,6 +18,7 @@ from udfkit.stdlib.on_demand.pandas.time_values import (
     Unit,
     as_pandas,
     as_timedelta,
+    check_year,
     delta,
     stamp,
     ticks_in,
@@ -80,6 +81,8 @@ def _aligned(a: Any, b: Any) -> tuple[int, int, Unit]:
 
 
 def _can_meet(a: Any, b: Any) -> bool:
+    if type(a) is not type(b):
+        check_year(a if isinstance(a, pd.Timestamp) else b)
     return (inside(a).zone is None) == (inside(b).zone is None)
 
 
@@ -248,6 +251,4 @@ def _shifted(value: Any, shift: _Shift) -> Any:
         decline()
     new_day = min(shift.day or day, days_in_month(year + years, index + 1))
     days = days_from_civil(year + years, index + 1, new_day) - days_from_civil(year, month, day)
-    moved = stamp(ticks + (days * 86_400 + shift.seconds) * unit.per_second, unit, None)
-    moved.date()  # It declines a year that Python lacks.
-    return moved
+    return check_year(stamp(ticks + (days * 86_400 + shift.seconds) * unit.per_second, unit, None))

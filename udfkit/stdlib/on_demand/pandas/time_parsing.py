@@ -23,6 +23,7 @@ from udfkit.stdlib.on_demand.pandas.missing import NaTType, NAType
 from udfkit.stdlib.on_demand.pandas.time_values import (
     Unit,
     as_pandas,
+    check_year,
     delta,
     localized,
     rescaled,
@@ -109,9 +110,7 @@ def _of_number(number: Real, maker: Any, options: Any) -> Any:
     ticks = (truncate(number) if isinstance(number, float) else number) * inside(one).ticks
     if isinstance(one, pd.Timedelta):
         return delta(ticks, inside(one).unit)
-    made = stamp(ticks, inside(one).unit, None)
-    made.date()  # It declines a year that Python lacks.
-    return made
+    return check_year(stamp(ticks, inside(one).unit, None))
 
 
 def _iso_places(text: str) -> int:

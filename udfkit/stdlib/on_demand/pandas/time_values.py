@@ -25,6 +25,8 @@ from udfkit.lower import (
     represents,
 )
 from udfkit.lowlevel.integers import word
+from udfkit.native import conversions
+from udfkit.native.nanoseconds import spare_nanoseconds
 from udfkit.stdlib.containers.equality import by_member
 from udfkit.stdlib.times.values import SECOND, DateTime, Span, is_in_range
 from udfkit.stdlib.times.zones import from_utc, in_utc, offset_in
@@ -122,7 +124,8 @@ def ticks_in(value: Any, unit: Unit) -> int:
     return rescaled(inside(value).ticks, inside(value).unit, unit)
 
 
-def nanosecond_of(value: Any) -> int:
+@implements(spare_nanoseconds)
+def nanosecond_of(value: pd.Timestamp | pd.Timedelta) -> int:
     return inside(value).ticks % 1000 if inside(value).unit is Unit.ns else 0
 
 
@@ -162,11 +165,16 @@ def _unknown_zone(cls: type) -> None:
     raise Refusal(f"a time zone of the class {cls.__name__} is not compiled")
 
 
+def check_year(value: Any) -> Any:
+    """The same Timestamp, unless its year is one that Python lacks."""
+    if inside(value).unit is not Unit.ns and not is_in_range(ticks_in(value, Unit.us)):
+        decline()
+    return value
+
+
 def as_datetime(value: Any) -> datetime:
     """A Timestamp without its nanoseconds, and in a zone of the standard library's."""
-    micros, zone = ticks_in(value, Unit.us), inside(value).zone
-    if inside(value).unit is not Unit.ns and not is_in_range(micros):
-        decline()
+    micros, zone = ticks_in(check_year(value), Unit.us), inside(value).zone
     if zone is None:
         return DateTime(micros, None, False)
     try:
@@ -208,3 +216,8 @@ def as_pandas(value: Any) -> Any:
 def as_timedelta(value: Any) -> timedelta:
     """A Timedelta without its nanoseconds."""
     return Span(ticks_in(value, Unit.us))
+
+
+@implements(conversions.datetime_to_micros, conversions.timedelta_to_micros, fold=False)
+def _micros_in(value: pd.Timestamp | pd.Timedelta) -> int:
+    return ticks_in(value, Unit.us)
