@@ -2,6 +2,7 @@ import math
 import random
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.typing import NDArray
@@ -146,6 +147,18 @@ def test_a_list_column_is_an_array(dtype):
     plan = uk.compile(batch.schema, {"r": cosine(uk.col("a"), uk.col("b"))})
     assert plan(batch)["r"].to_pylist() == list(map(cosine.__wrapped__, a, b))[3:]
     assert not plan.replayed
+
+
+def test_a_matrix_is_rows_and_a_vector_is_a_constant():
+    rows = np.random.default_rng(0).normal(size=(9, 40)).astype(np.float32)
+    wanted = [cosine.__wrapped__(row, rows[0]) for row in rows]
+    assert cosine(rows, rows[0]).tolist() == wanted
+    assert cosine(rows[1], b=rows[0]) == wanted[1]
+    assert cosine(pd.Series(list(rows)), rows[0]).tolist() == wanted
+    tensors = pa.table({"v": pa.FixedShapeTensorArray.from_numpy_ndarray(rows)})
+    assert uk.evaluate(cosine(uk.col("v"), rows[0]), tensors).to_pylist() == wanted
+    with pytest.raises(uk.InputError, match="masked items"):
+        cosine(np.ma.masked_less(rows, 0), rows[0])
 
 
 def test_an_array_is_a_result():

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from udfkit.adapters import numpy
 from udfkit.adapters.columns import column_adapter, is_column, like
 from udfkit.errors import InputError
 from udfkit.expr import bound, literals, nodes
@@ -19,6 +20,7 @@ from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.objects import Objects, wanted_types
 from udfkit.runtime.plan import query_of
+from udfkit.stored import family
 
 Operand: TypeAlias = pa.DataType | nodes.Expr
 """The type of a column, or a literal."""
@@ -38,8 +40,11 @@ def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) 
     if kwargs:
         added = {getattr(adapter_of(value), "OWN_KEYWORD", None) for value in args}
         kwargs = {name: value for name, value in kwargs.items() if name not in added}
-    values, keywords = (*args, *kwargs.values()), tuple(kwargs)
+    keywords = tuple(kwargs)
+    values = _with_lists(function, (*args, *kwargs.values()), keywords)
     arrays, objects = to_arrow(function, values, keywords)
+    if not arrays:
+        return function._on_values(args, kwargs)
     executable = _site(function, operands_of(values, arrays), keywords).current()
     warn_of_dead_tests(executable.written, values, arrays)
     if objects:
@@ -48,6 +53,19 @@ def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) 
     else:
         result = run(executable, list(arrays.values()))
     return like(result, [values[at] for at in arrays])
+
+
+def _with_lists(
+    function: Function[..., Any], values: Sequence[Any], keywords: tuple[str, ...]
+) -> list[Any]:
+    """The arguments, with the last axis of an array taken for the list that a parameter wants."""
+    wanted = _wanted(function, len(values), keywords, *function.definitions)
+    return [
+        numpy.as_lists(value)
+        if isinstance(value, numpy.COLUMNS) and type is not None and family(type) == "list"
+        else value
+        for value, type in zip(values, wanted)
+    ]
 
 
 def to_arrow(

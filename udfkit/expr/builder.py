@@ -274,7 +274,7 @@ def _call_udf(function: Function[..., Any], args: tuple[Any, ...], named: dict[s
     return Expression(nodes.Call(operands, function.name, tuple(named), function=function))
 
 
-CALLERS.append(Caller(lambda value: isinstance(value, Expression | When), _call_udf))
+CALLERS.insert(0, Caller(lambda value: isinstance(value, Expression | When), _call_udf))
 
 
 def col(name: str, *fields: str) -> Expression:

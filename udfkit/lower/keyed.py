@@ -41,6 +41,8 @@ class Keyed:
     table: Table | None = None
     dtype: Any = None
     """That of a pandas Series, if it is known."""
+    step: int = 1
+    """How the items of a Series's array lie: see `native.arrays.step_like`."""
 
 
 def keyed(cls: type, items: Mapping[Any, Value], payload: Keyed) -> Value:

@@ -7,8 +7,18 @@ import numpy as np
 from udfkit.native.lists import without_nulls
 
 
-def read_only_array(items: list[Any], cls: type) -> Any:
-    """A stored list as an array of `cls`. Compiled code views the column's own memory."""
-    array = np.array(without_nulls(items), cls)
+def read_only_array(items: list[Any], cls: type, step: int = 1) -> Any:
+    """A stored list as an array of `cls`. Compiled code views the column's own memory.
+
+    With another `step`, it is a copy whose items lie so far apart.
+    """
+    array: Any = np.zeros(len(items) * abs(step), cls)[::step]
+    array[:] = without_nulls(items)
     array.flags.writeable = False
     return array
+
+
+def step_like(array: Any) -> int:
+    """A step with which a copy has the same dot products as an array, to the last bit."""
+    stride = array.strides[-1]
+    return 1 if stride == array.itemsize else 2 if stride > 0 else -2

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from udfkit.adapters import numpy
 from udfkit.adapters.columns import column_adapter
 from udfkit.errors import InputError
 from udfkit.lower import Refusal
@@ -25,7 +26,7 @@ from udfkit.rowwise.kernel import Argument, Column, Leave, Read, Rows
 from udfkit.rowwise.run import Job, Outcome
 from udfkit.runtime import frames
 from udfkit.runtime.executable import take
-from udfkit.runtime.objects import Objects
+from udfkit.runtime.objects import Objects, vector_class
 from udfkit.stored import encoded, family, from_stored, is_supported, logical, to_stored
 
 _BATCH = 2**14
@@ -51,7 +52,11 @@ class Data:
 
     def _column(self, key: Hashable) -> Column:
         self.keys_read.add(key)
-        if isinstance(array := self._convert(key), np.ndarray):
+        if isinstance(array := self._convert(key), numpy.Rows):
+            if not vector_class(model := np.asarray(array[0] if len(array) else array.ravel())):
+                raise Refusal(f"rows of {array.dtype} are read")
+            return objects.of_vectors(numpy.to_arrow(array), model)
+        if isinstance(array, np.ndarray):
             return objects.column_of(array)
         if not is_supported(logical(array.type)):
             raise Refusal(f"a column of {array.type} is read")
@@ -73,7 +78,7 @@ class Data:
 
     def _values(self, key: Hashable, rows: Any) -> Any:
         if isinstance(array := self._convert(key), np.ndarray):
-            return array[rows]
+            return map(np.asarray(array).__getitem__, rows)
         is_run = rows[-1] - rows[0] + 1 == len(rows)
         array = array.slice(rows[0], len(rows)) if is_run else take(array, rows)
         type = logical(array.type)
@@ -84,6 +89,8 @@ class Data:
 
 def _own(column: Any) -> Any:
     """A column as Arrow or, if it is made of Python's objects, as an array of those."""
+    if isinstance(column, numpy.Rows):
+        return column
     adapter = column_adapter(column)
     items = adapter.objects(column) if hasattr(adapter, "objects") else None
     return adapter.to_arrow(column) if items is None else objects.as_objects(items)

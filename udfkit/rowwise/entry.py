@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from udfkit.adapters import calls
+from udfkit.adapters import calls, numpy
 from udfkit.adapters.columns import is_column, is_table, like
 from udfkit.errors import EvaluationError, InputError, hides_frames
 from udfkit.lower.keyed import INDEX
@@ -49,7 +49,8 @@ def apply(
 
     On pandas data, the function gets what `apply` would give it, and the result is `apply`'s. On
     that of Arrow, Polars or NumPy, it gets Python's values, with None for a null. There a function
-    of several parameters gets the columns of their names.
+    of several parameters gets the columns of their names. A NumPy array of two dimensions gives
+    its rows, each as an array.
 
     args, kwargs: more arguments, the same for every row.
     result_type: "expand" makes a column of each field of the results.
@@ -73,7 +74,7 @@ def apply(
         from udfkit.rowwise import pandas
 
         return pandas.apply(data, job, skip_nulls, expands, returns=returns)
-    return _on_arrow(data, job, skip_nulls, expands, returns)
+    return _on_arrow(_by_rows(data), job, skip_nulls, expands, returns)
 
 
 @hides_frames
@@ -92,7 +93,7 @@ def explain(
 
         kernel = pandas.kernel_of(data, job, skip_nulls)
     else:
-        source, job, _ = _arrow_job(data, job, skip_nulls)
+        source, job, _ = _arrow_job(_by_rows(data), job, skip_nulls)
         kernel = run.kernel_for(job.call, source, arrow.leaving(None))
     if not kernel.refusals:
         verdict = "is native"
@@ -218,6 +219,10 @@ def _job(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any] | None) -
 def _is_pandas(data: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame)
+
+
+def _by_rows(data: Any) -> Any:
+    return numpy.as_lists(data) if isinstance(data, numpy.COLUMNS) and data.ndim > 1 else data
 
 
 def _arrow_job(data: Any, job: Job, skip_nulls: bool) -> tuple[arrow.Data, Job, Any]:

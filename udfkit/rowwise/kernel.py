@@ -31,11 +31,13 @@ class Column(NamedTuple):
     enter: Converter
     sees_nulls: bool = False
     """If not, a null marks a row that is left to CPython."""
+    is_array: bool = False
+    """Whether `enter` makes an array of a list, and so can take the items as they lie."""
 
     @property
     def form(self) -> Hashable:
         """Columns of equal forms need the same code."""
-        return self.array.type, self.enter, self.sees_nulls
+        return self.array.type, self.enter, self.sees_nulls, self.is_array
 
 
 class Read(NamedTuple):
@@ -50,6 +52,7 @@ class Rows(NamedTuple):
     cls: type
     labels: tuple[Any, ...]
     dtype: Any = None
+    step: int = 1
 
 
 Argument = Read | Rows | Const
@@ -176,8 +179,17 @@ class _Table:
 
     def parameters(self) -> tuple[Parameter, ...]:
         """With no column to read, one of nulls counts the rows."""
-        forms = [(c.array.type, c.sees_nulls) for c in self.read.values()] or [(pa.null(), True)]
-        return tuple(Parameter(f"a{at}", *form) for at, form in enumerate(forms))
+        columns = self.read.values() or [Column(pa.nulls(0), None, True)]
+        return tuple(
+            Parameter(
+                f"a{at}",
+                c.array.type,
+                c.sees_nulls,
+                refuses_null_items=c.is_array,
+                is_array=c.is_array,
+            )
+            for at, c in enumerate(columns)
+        )
 
     def close(self) -> None:
         """Compiled code is kept, and must not keep the data."""
@@ -202,7 +214,7 @@ def _caller(call: Call, table: _Table) -> Callable[..., Any]:
                 lines.append(f"if {closure.cell('skips', call.skips)}({value}): return {value}")
             return value
         libraries.meet(argument.cls)
-        payload = Keyed(True, table, argument.dtype)
+        payload = Keyed(True, table, argument.dtype, argument.step)
         make = macro(lambda _, *values: keyed(argument.cls, dict(zip(keys, values)), payload))
         return f"{closure.cell('row', make)}({', '.join(f'v{at}' for at in range(len(keys)))})"
 

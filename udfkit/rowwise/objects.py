@@ -19,10 +19,12 @@ import pyarrow as pa
 
 from udfkit.lower import Refusal, decline, libraries, protocol, read_only
 from udfkit.lower.types import Const, is_missing
+from udfkit.native.arrays import read_only_array, step_like
 from udfkit.registry.checks import then
 from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.inferred import natural, to_row
 from udfkit.rowwise.kernel import Column
+from udfkit.runtime.objects import vector_class
 from udfkit.stored import logical
 
 _MAX_SORTS, _MAX_FIELDS, _MAX_DEPTH = 6, 64, 4
@@ -34,6 +36,7 @@ _TYPES = {
 _SHAPED: dict[type, Callable[[Any], Hashable]] = {
     tuple: len,
     dict: tuple,
+    np.ndarray: lambda value: (value.dtype, value.ndim == 1 and step_like(value)),
     dt.datetime: lambda value: value.tzinfo is None and not value.fold,
     dt.time: lambda value: value.tzinfo is None and not value.fold,
     int: lambda value: -(2**63) <= value < 2**63,
@@ -127,9 +130,9 @@ def _alike(values: Any, depth: int) -> Column | Const:
         return of_times(pa.array(np.array([value.asm8 for value in values])), first)
     if cls is list and depth < _MAX_DEPTH:
         items = column_of(as_objects(itertools.chain.from_iterable(values)), depth + 1)
-        ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
-        lists = pa.LargeListArray.from_arrays(np.concatenate([[0], ends]), items.array)
-        return Column(lists, _each_item(total(items)))
+        return Column(_lists(values, items.array), _each_item(total(items)))
+    if vector_class(first):
+        return of_vectors(_lists(values, pa.array(np.concatenate(values))), first)
     if cls in (tuple, dict) and 0 < len(first) <= _MAX_FIELDS and depth < _MAX_DEPTH:
         keys = tuple(range(len(first)) if cls is tuple else first)
         if cls is tuple or all(type(key) is str for key in keys):
@@ -137,6 +140,16 @@ def _alike(values: Any, depth: int) -> Column | Const:
             enter = _record(cls, keys, tuple(map(total, fields)))
             return Column(_struct([field.array for field in fields]), enter)
     raise Refusal(f"a {cls.__name__} has no form")
+
+
+def _lists(values: Any, items: pa.Array) -> pa.Array:
+    ends = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)))
+    return pa.LargeListArray.from_arrays(np.concatenate([[0], ends]), items)
+
+
+def of_vectors(lists: pa.Array, model: Any) -> Column:
+    """A column whose values are seen as arrays like `model`."""
+    return Column(lists, _as_vector(model.dtype, step_like(model)), is_array=True)
 
 
 def has_form(cls: type) -> bool:
@@ -204,6 +217,12 @@ def _to_decimal(stored: bytes) -> Decimal:
 def _as_class(number: Const) -> Converter:
     cls = number.value
     return lambda stored: cls(stored)
+
+
+@_once
+def _as_vector(dtype: Any, step: int) -> Converter:
+    cls = dtype.type
+    return lambda stored: read_only_array(stored, cls, step)
 
 
 @_once

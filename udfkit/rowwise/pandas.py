@@ -18,6 +18,7 @@ from udfkit.errors import InputError
 from udfkit.lower import Refusal
 from udfkit.lower.keyed import INDEX
 from udfkit.lower.types import Const
+from udfkit.native.arrays import step_like
 from udfkit.rowwise import arrow, dtypes, objects, results, run
 from udfkit.rowwise.kernel import Argument, Column, Kernel, Read, Rows
 from udfkit.rowwise.run import Job
@@ -104,7 +105,8 @@ class _Data:
     def argument(self) -> Argument:
         if self.data.ndim == 1:
             return Read(None)
-        return Rows(pd.Series, tuple(self.data.columns), self.row_dtype)
+        step = step_like(self.data.iloc[:2].to_numpy()) if self.row_dtype.kind == "f" else 1
+        return Rows(pd.Series, tuple(self.data.columns), self.row_dtype, step)
 
 
 def _like(array: Any, model: Any) -> Column:
@@ -138,7 +140,7 @@ def _prepared(data: Any, job: Job, skip_nulls: bool, method: str) -> tuple[_Data
 
 
 def _is_missing(value: Any) -> bool:
-    return not isinstance(value, list | tuple | dict) and pd.isna(value)
+    return not isinstance(value, list | tuple | dict | np.ndarray) and pd.isna(value)
 
 
 def kernel_of(data: Any, job: Job, skip_nulls: bool) -> Kernel:

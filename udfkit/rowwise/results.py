@@ -19,6 +19,7 @@ from udfkit.lower import Refusal, blank, decline, inside, macro, status
 from udfkit.lower.classes import shape_of
 from udfkit.lower.convert import convert
 from udfkit.lower.keyed import item_of, keys_of, payload_of
+from udfkit.lower.lattice import lift
 from udfkit.lower.types import (
     NEVER,
     NONE,
@@ -199,6 +200,19 @@ class Varying(Form):
             yield at, [within(part, is_there) for part in self._item.parts(items)]
 
 
+class Vectors(Varying):
+    """NumPy's arrays of one dimension."""
+
+    def __init__(self, cls: type) -> None:
+        super().__init__(lift(Const(cls(0))), _same, np.array)
+
+    def objects(self, array: pa.Array) -> Any:
+        offsets = numbers_of(array.offsets)
+        items = numbers_of(array.values[offsets[0] : offsets[-1]]).copy()
+        starts = (offsets - offsets[0]).tolist()
+        return as_objects(map(items.__getitem__, map(slice, starts, starts[1:])), len(array))
+
+
 def _write_each(items: Any, write: Any) -> list[Any]:
     return [write(item) for item in items]
 
@@ -244,6 +258,8 @@ def _record(kind: Record) -> Form | None:
         return Fixed(
             keys, [fields[x] for x in keys], lambda items: cls(list(items), list(keys), dtype)
         )
+    if cls is np.ndarray:
+        return _array(fields)
     if not kind.shape.opaque and issubclass(cls, tuple):
         return Fixed(range(len(kind.items)), kind.items, getattr(cls, "_make", tuple))
     if not kind.shape.opaque and shape_of(cls):  # A dataclass, whose `__init__` has already run.
@@ -258,6 +274,23 @@ def _record(kind: Record) -> Form | None:
         case {"keys": List(key), "values": List(value)} if cls is dict:
             return Varying(Record(TUPLE, (key, value)), _pairs, dict, False)
     return None
+
+
+def _array(fields: dict[str, Type]) -> Form | None:
+    match fields:
+        case {"cls": Const() as cls}:
+            return Vectors(cls.value)
+        case {"item": text, "width": width}:
+            return Fixed(range(2), [text, width], lambda x: np.array(x[0], f"U{x[1]}"))
+        case {"item": Record() as item}:
+            return Scalar(pa.from_numpy_dtype(item.python), _item, _boxes)
+        case {"item": item}:
+            return Fixed(range(1), [item], lambda x: np.array(x[0]))
+    return None
+
+
+def _boxes(array: pa.Array) -> Any:
+    return map(np.array, numbers_of(array))
 
 
 def _restored(cls: type, fields: dict[str, Any]) -> Any:

@@ -147,9 +147,8 @@ class Objects:
 
 
 def vector_class(value: Any) -> Any:
-    """The class of an array's items, if it is a plain one of numbers that lie side by side."""
-    is_vector = type(value) is np.ndarray and value.ndim == 1 and value.flags.c_contiguous
-    return _NUMBERS.get(value.dtype) if is_vector else None
+    """The class of an array's items, if it is a plain one of numbers in one dimension."""
+    return _NUMBERS.get(value.dtype) if type(value) is np.ndarray and value.ndim == 1 else None
 
 
 def wanted_types(

@@ -38,14 +38,18 @@ TAKE_DISPLAYS += np.concatenate, np.hstack
 
 
 @overload(read_only_array)
-def in_place(items: Packed, cls: Any) -> Any:
-    return Array(items.data, items.size, 1, cls, None)
+def in_place(items: Packed, cls: Any, step: Static[int] = 1) -> Any:
+    view = Array(items.data, items.size, 1, cls, None)
+    return view if step == 1 else _spaced(view, cls, step)
 
 
 @overload(read_only_array)
-def from_stored(items: list[Any], cls: Any) -> Any:
-    made = tabulate(cls, len(items), lambda at: not_none(items[at]))
-    return Array(inside(made).data, len(items), 1, cls, None)
+def _spaced(items: list[Any], cls: Any, step: Static[int] = 1) -> Any:
+    data, size, _, _, _ = inside(new(cls, len(items) * abs(step))[::step])
+    made = Array(data, size, step, cls, None)
+    for at, item in enumerate(items):
+        put(made, at, not_none(item))
+    return made
 
 
 @overload(np.array, np.copy, np.ndarray.copy)

@@ -19,6 +19,7 @@ from udfkit.lower.keyed import INDEX, Keyed, keyed
 from udfkit.lower.lattice import by_constant
 from udfkit.lower.overloads import special
 from udfkit.lower.types import NONE, Const, Union, Value, constant, known, unpack
+from udfkit.native.arrays import step_like
 from udfkit.stdlib.on_demand.pandas.rows import member
 
 _INDEXERS = tuple(type(getattr(pd.Series(), name)) for name in ("loc", "at", "iloc", "iat"))
@@ -151,7 +152,8 @@ def _rows_of(frame: Const) -> _Rows:
 
 def _row(frame: pd.DataFrame, place: Value) -> Value:
     dtype = _once(_row_dtype, frame)[0]
-    return keyed(pd.Series, {INDEX: place}, Keyed(False, _rows_of(Const(frame)), dtype))
+    step = step_like(frame.iloc[0].to_numpy())
+    return keyed(pd.Series, {INDEX: place}, Keyed(False, _rows_of(Const(frame)), dtype, step))
 
 
 def _row_dtype(frame: pd.DataFrame) -> tuple[Any, list[Hashable]]:

@@ -22,8 +22,7 @@ _HAS_BOTTLENECK = importlib.util.find_spec("bottleneck") is not None
 """pandas then leaves some reductions to that library."""
 
 
-def _items(code: Any, row: Value) -> Value:
-    """As a tuple."""
+def tuple_of(code: Any, row: Value) -> Value:
     dtype = dtype_of(row)
     is_text = isinstance(dtype, pd.StringDtype) and dtype.na_value is not pd.NA
     if not is_text and dtype not in (_OBJECT, *_NUMERIC):
@@ -31,7 +30,7 @@ def _items(code: Any, row: Value) -> Value:
     return pack(items_of(code, row))
 
 
-def _holds_objects(row: Value) -> bool:
+def holds_objects(row: Value) -> bool:
     return dtype_of(row) not in _NUMERIC
 
 
@@ -40,8 +39,8 @@ def _define(targets: list[Any], of_numbers: Any, of_objects: Any = None) -> None
 
     @for_rows(*targets)
     def method(code: Any, row: Value) -> Any:
-        function = of_objects if _holds_objects(row) else of_numbers
-        return function and code.invoke(function, _items(code, row))
+        function = of_objects if holds_objects(row) else of_numbers
+        return function and code.invoke(function, tuple_of(code, row))
 
 
 def _same(value: Any) -> Any:
@@ -113,14 +112,14 @@ def _mean_of_objects(items: Any) -> Any:
     return float(_sum_of_objects(items)) / np.float64(count)
 
 
-def _variance(items: Any) -> Any:
+def _variance(items: Any, ddof: int = 1) -> Any:
     if (count := _count(items)) < 2:
         decline()
     mean = _mean(items)
     squares = tuple((mean - np.float64(item)) ** 2 for item in items)
     if any(item == item and square != square for item, square in zip(items, squares)):
         decline()
-    return _sum(squares) / np.float64(count - 1)
+    return _sum(squares) / np.float64(count - ddof)
 
 
 def _any(items: Any) -> Any:
@@ -137,19 +136,20 @@ def _distinct(items: Any) -> int:
 
 _define([iter], _as_pythons, _same)
 _define([member("tolist"), member("to_list")], lambda items: list(_as_pythons(items)), list)
-_define([member("max")], *_extreme(operator.gt))
-_define([member("min")], *_extreme(operator.lt))
-_define([member("sum")], _sum, _sum_of_objects)
-_define([member("mean")], _mean, _mean_of_objects)
+_define([member("max"), np.max, np.amax], *_extreme(operator.gt))
+_define([member("min"), np.min, np.amin], *_extreme(operator.lt))
+_define([member("sum"), np.sum], _sum, _sum_of_objects)
+_define([member("mean"), np.mean], _mean, _mean_of_objects)
 _define([member("count")], _count, _count)
 _define([member("nunique")], _distinct, _distinct)
-_define([member("any")], _any)
-_define([member("all")], _all)
+_define([member("any"), np.any], _any)
+_define([member("all"), np.all], _all)
 _define([member("dropna")], lambda x: Kept(_present(_as_pythons(x))), lambda x: Kept(_present(x)))
-_define([member("values"), member("to_numpy")], lambda x: np.array(list(x)), lambda x: Objects(x))
 if not _HAS_BOTTLENECK:
     _define([member("var")], _variance)
     _define([member("std")], lambda items: np.sqrt(_variance(items)))
+    _define([np.var], lambda items: _variance(items, 0))
+    _define([np.std], lambda items: np.sqrt(_variance(items, 0)))
 
 
 def _define_label(name: str, choose: Any) -> None:
@@ -165,8 +165,8 @@ def _define_label(name: str, choose: Any) -> None:
     @for_rows(member(name))
     def method(code: Any, row: Value) -> Any:
         kinds = {x.python for item in items_of(code, row) for x in members(item.type)}
-        if not _holds_objects(row) or kinds <= {int, float}:
-            return code.invoke(label, _items(code, row), constant(keys_of(row.type)))
+        if not holds_objects(row) or kinds <= {int, float}:
+            return code.invoke(label, tuple_of(code, row), constant(keys_of(row.type)))
         return None
 
 
@@ -181,7 +181,7 @@ def _pairs(code: Any, row: Value) -> Any:
 
 @for_rows(member("to_dict"))
 def _to_dict(code: Any, row: Value) -> Value:
-    _items(code, row)
+    tuple_of(code, row)
     items = (code.invoke(_unboxed, item) for item in items_of(code, row))
     return keyed(dict, dict(zip(keys_of(row.type), items)), Keyed(is_own=True))
 
@@ -193,7 +193,7 @@ def _unboxed(item: Any) -> Any:
 
 
 def _each(code: Any, row: Value, function: Any, dtype: Any, *args: Value) -> Value:
-    _items(code, row)
+    tuple_of(code, row)
     items = (code.invoke(function, item, *args) for item in items_of(code, row))
     return series(dict(zip(keys_of(row.type), items)), dtype)
 
@@ -219,7 +219,7 @@ def _define_comparison(compare: Any) -> None:
 
     @for_rows(compare)
     def method(code: Any, row: Value, other: Value) -> Value:
-        is_text = other.type.python is str and _holds_objects(row)
+        is_text = other.type.python is str and holds_objects(row)
         if not is_text and other.type.python not in (int, float, np.int64, np.float64):
             raise Refusal(f"a row is compared with a {other.type}")
         if isinstance(dtype_of(row), pd.StringDtype) and not is_text:
@@ -237,8 +237,20 @@ def _as_text(item: Any) -> str:
     return str(item)
 
 
+def _as_float(item: Any) -> Any:
+    if item is None:
+        return np.float64(math.nan)
+    return np.float64(item) if isinstance(item, int | float | np.generic) else decline()
+
+
+def is_float(dtype: Value) -> bool:
+    return isinstance(dtype.type, Const) and known(dtype) in (float, np.float64, "float", "float64")
+
+
 @for_rows(member("astype"))
 def _as_type(code: Any, row: Value, dtype: Value) -> Value | None:
+    if is_float(dtype):
+        return row if dtype_of(row) == _FLOAT else _each(code, row, _as_float, _FLOAT)
     is_text = isinstance(dtype.type, Const) and known(dtype) in (str, "str")
     return _each(code, row, _as_text, pd.Series([""]).astype(str).dtype) if is_text else None
 
@@ -271,10 +283,16 @@ def _texts(items: Any, dtype: Any) -> Any:
     return [_as_text(item) for item in items]
 
 
+def _objects_as(items: Any, dtype: Any) -> Any:
+    if dtype is float or dtype is np.float64:
+        return np.array([_as_float(item) for item in items])
+    return Objects(_texts(items, dtype))
+
+
 for _form, _cls in (Kept, pd.Series), (Objects, np.ndarray):
     for _target, _function in (iter, iter), (len, len), (member("tolist", _cls), list):
         _define_loose(_form, _target, _function)
 _define_loose(Kept, member("astype"), lambda items, dtype: Kept(_texts(items, dtype)))
 _define_loose(Kept, member("empty"), lambda items: not items)
-_define_loose(Objects, np.ndarray.astype, lambda items, dtype: Objects(_texts(items, dtype)))
+_define_loose(Objects, np.ndarray.astype, _objects_as)
 _define_loose(Objects, operator.contains, lambda items, x: any(item == x for item in items))

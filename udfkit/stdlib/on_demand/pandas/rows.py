@@ -62,8 +62,12 @@ def dtype_of(value: Value) -> Any:
     return payload.dtype if payload and value.type.python is pd.Series else None
 
 
-def series(items: dict[Any, Value], dtype: Any) -> Value:
-    return keyed(pd.Series, items, Keyed(True, None, dtype))
+def series(items: dict[Any, Value], dtype: Any, step: int = 1) -> Value:
+    return keyed(pd.Series, items, Keyed(True, None, dtype, step))
+
+
+def step_of(row: Value) -> int:
+    return payload_of(row.type).step  # type: ignore[union-attr]
 
 
 def for_rows(*targets: Any) -> Callable[[Any], Any]:
@@ -90,10 +94,12 @@ def for_rows(*targets: Any) -> Callable[[Any], Any]:
     return register
 
 
-def _select(code: Any, row: Value, labels: Any) -> Value:
+def _select(code: Any, row: Value, labels: Any, stride: int = 0) -> Value:
+    """A slice, which has a `stride`, is a view. Other selections are copies."""
     if len(set(labels)) < len(labels) or not set(labels) <= set(keys_of(row.type)):
         raise code.fail(status.DECLINED)
-    return series({label: item_of(code, row, label) for label in labels}, dtype_of(row))
+    items = {label: item_of(code, row, label) for label in labels}
+    return series(items, dtype_of(row), max(-2, min(stride * step_of(row), 2)) or 1)
 
 
 def _is_by_place(row: Value, key: Value) -> bool:
@@ -109,14 +115,14 @@ def _by_label(code: Any, row: Value, key: Value) -> Value | None:
             if not {first, last} <= {None, *labels}:
                 raise code.fail(status.DECLINED)
             start, stop = (None if x is None else labels.index(x) for x in (first, last))
-            return _select(code, row, labels[start : None if stop is None else stop + 1])
+            return _select(code, row, labels[start : None if stop is None else stop + 1], 1)
     return look_up(code, row, key, fails(code, KeyError))
 
 
 def _by_place(code: Any, row: Value, key: Value) -> Value | None:
     labels = keys_of(row.type)
     if isinstance(key.type, Const) and key.type.python is slice:
-        return _select(code, row, labels[known(key)])
+        return _select(code, row, labels[known(key)], known(key).step or 1)
     if key.type.python is not int:
         return None
     if isinstance(key.type, Const) and -len(labels) <= known(key) < len(labels):
