@@ -12,7 +12,10 @@ from support.harness import DECLINED, Compiled, check
 URLS = [
     "".join(parts)
     for parts in itertools.product(
-        ["", "http:", "x-y:"], ["", "//", "//h:1"], ["", "a", "//b", "/c/../d;p", "."], ["", "?q#f"]
+        ["", "http:", "x-y:"],
+        ["", "//", "//u:p@h:1"],
+        ["", "a", "//b", "/c/../d;p", "."],
+        ["", "?q#f"],
     )
 ]
 
@@ -29,7 +32,14 @@ def test_putting_a_url_together():
     def rebuilt(url: str):
         split, parsed = parse.urlsplit(url), parse.urlparse(url, "ftp")
         changed = split._replace(query="").geturl(), parse.urlunsplit(("s", url, "p", "", "f"))
-        return parse.urlunsplit(split), parsed.geturl(), changed, parse.urldefrag(url).url
+        return (
+            split.username,
+            split.password,
+            parse.urlunsplit(split),
+            parsed.geturl(),
+            changed,
+            parse.urldefrag(url).url,
+        )
 
     check(rebuilt, [(url,) for url in URLS])
 
@@ -59,7 +69,8 @@ def test_reading_an_address():
         return int(ip_address(text))
 
     def read_strictly(text: str):
-        return IPv4Address(text).packed
+        ip = IPv4Address(text)
+        return ip.packed, ip.exploded, ip.reverse_pointer
 
     texts = list(mutants(ADDRESSES, "0126..: /a²", 3000))
     check(read, texts)
@@ -85,7 +96,14 @@ def test_a_network_from_the_row():
     def described(text: str, strict: bool):
         net = ip_network(text, strict=strict)
         ends = str(net.network_address), str(net.broadcast_address), str(net.netmask)
-        return ends, str(net), net.num_addresses, ip_address("10.2.0.1") in net, net == NETWORKS[0]
+        return (
+            ends,
+            str(net),
+            net.overlaps(NETWORKS[2]),
+            net.num_addresses,
+            ip_address("10.2.0.1") in net,
+            net == NETWORKS[0],
+        )
 
     texts = map("".join, itertools.product(ADDRESSES, ["", "/0", "/08", "/25", "/32"]))
     check(described, itertools.product(texts, [False, True]))

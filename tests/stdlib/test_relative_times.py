@@ -7,8 +7,9 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from dateutil import easter, parser
 from dateutil.relativedelta import FR, MO, relativedelta
-from support.harness import Compiled, agrees, check
+from support.harness import DECLINED, Compiled, agrees, check
 
 QUARTER_END = relativedelta(months=3, day=31)
 PARIS = ZoneInfo("Europe/Paris")
@@ -52,6 +53,39 @@ def test_the_delta_between_two_times():
     check(between, zip(moments(900, 2), moments(900, 3)))
 
 
+def test_sums_of_deltas_and_easter():
+    def moved(year: int, n: int):
+        first, second = relativedelta(months=n, day=31), relativedelta(days=n, months=7)
+        return str(easter.easter(year) + (first + second)), (first - second).months
+
+    check(moved, zip(range(1990, 2050), range(-30, 30)))
+
+
+def test_parsing_with_dateutil():
+    def parsed(text: str):
+        return str(parser.parse(text)), str(parser.isoparse(text))
+
+    check(
+        parsed,
+        [
+            (x[:size].replace(" ", gap),)
+            for x in moments(50, 4)
+            for size in (10, 16, 26)
+            for gap in " T"
+        ],
+    )
+    compiled = Compiled(parsed)
+    assert all(compiled(x) is DECLINED for x in ("2020-13-01", "2020-01-01T00:00Z", "1/2/2020"))
+
+
+def test_reading_a_time_tuple():
+    def read(text: str):
+        return time.strptime(text, "%m-%d %H:%M:%S")
+
+    days = "02-28", "02-29", "02-30", "12-31"
+    check(read, [(f"{day} 23:59:{second}",) for day in days for second in (0, 61)], declined=5)
+
+
 @pytest.fixture
 def set_zone(monkeypatch):
     def set_zone(name):
@@ -78,3 +112,16 @@ def test_the_machines_zone_is_that_at_each_call(set_zone):
         for start, step in itertools.product(starts, range(250)):
             assert agrees(compiled, local, (start + 900 * step + [0, -3e-7, 0.1][step % 3],))
     assert len(shown) > 1
+
+
+def test_time_tuples_in_the_machines_zone(set_zone):
+    def local(stamp: float):
+        here, utc = time.localtime(stamp), time.gmtime(stamp)
+        stamps = time.mktime(here), time.mktime(datetime(*utc[:6]).timetuple())
+        return here, utc, time.strftime("%a %F %T %j %U", here), stamps
+
+    compiled = Compiled(local)
+    for zone, start in itertools.product(["UTC", "America/New_York"], [-9e4, 1.2999e9, 1.3205e9]):
+        set_zone(zone)
+        stamps = [start + 900.25 * step for step in range(250)]
+        assert sum(agrees(compiled, local, (stamp,)) for stamp in stamps) > 230

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import enum
 import functools
 import inspect
 import itertools
@@ -39,6 +40,7 @@ from udfkit.lower.flow import Flow
 from udfkit.lower.freeze import is_overloaded, plain_function
 from udfkit.lower.ir import Effect, typed
 from udfkit.lower.keyed import Keyed, keyed, payload_of
+from udfkit.lower.libraries import AS_WRITTEN
 from udfkit.lower.mistakes import SAMPLES, is_type_error
 from udfkit.lower.operators import METHODS, SYMBOLS, as_operand, is_mixed_in
 from udfkit.lower.overloads import FOLDABLE, OVERLOADS, SPECIAL, Macro, hints_of
@@ -298,7 +300,9 @@ class Calls(Flow):
             ).fields
             pairs = zip(fields, target.declared)
             return record(target.shape, [convert(self, v, t or v.type) for v, t in pairs])
-        if isinstance(target, type) and (is_users(target) or shape_of(target)):
+        if isinstance(target, type) and (
+            is_users(target) or shape_of(target) or issubclass(target, enum.Enum)
+        ):
             return self._dispatch(protocol.construct, [constant(target), *args], named)
         if isinstance(target, FunctionType) and target.__code__ in SPECIAL:
             return self._dispatch(target.__code__, args, named)
@@ -314,7 +318,9 @@ class Calls(Flow):
         if isinstance(target, BuiltinMethodType) and folding.is_library_object(target.__self__):
             method = self.attribute(constant(target.__self__), target.__name__)
             return self.call(method, args, named)
-        if isinstance(target, FunctionType) and not is_library(target):
+        if isinstance(target, FunctionType) and (
+            not is_library(target) or target.__module__ in AS_WRITTEN
+        ):
             return self._call_users(target, args, named)
         if (name := _name(target)) in OVERLOADS:
             return self._dispatch(name, args, named)
@@ -539,7 +545,9 @@ class Calls(Flow):
 
 
 def _is_foreign(function: FunctionType, caller: FunctionType) -> bool:
-    """Whether a user's function calls one of an installed package that it is not part of."""
+    """Whether a user's function calls one of a package that it is not part of."""
+    if function.__module__ in AS_WRITTEN:
+        return not is_library(caller)
     package, own = (package_of(f.__globals__.get("__name__")) for f in (function, caller))
     is_installed = "-packages" in function.__code__.co_filename
     return is_installed and package != own and not is_fixed(package) and not is_fixed(own)

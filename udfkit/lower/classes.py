@@ -11,6 +11,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Annotated, Any
 
+from udfkit.lower.libraries import AS_WRITTEN
 from udfkit.lower.source import is_library
 from udfkit.lower.types import ADDRESS, BOOL, FLOAT, INT, TUPLE, WIDE, Record, Shape, Type
 
@@ -94,7 +95,8 @@ def is_generated(function: Any) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def is_users(cls: type) -> bool:
-    return not is_library(cls.__module__) or dataclasses.is_dataclass(cls)
+    is_read = not is_library(cls.__module__) or cls.__module__ in AS_WRITTEN
+    return is_read or dataclasses.is_dataclass(cls)
 
 
 def own_method(cls: type, name: str) -> FunctionType | None:

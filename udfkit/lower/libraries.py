@@ -12,6 +12,9 @@ from typing import Any
 
 from udfkit.lower.source import is_library, package_of
 
+AS_WRITTEN = "colorsys", "dateutil.easter", "html", "shlex", "textwrap"
+"""Modules of plain Python, compiled from their own source as a user's helpers are."""
+
 _NAMED = type, FunctionType, BuiltinFunctionType
 _met: set[str | None] = set()
 

@@ -115,12 +115,6 @@ def capitalize_words(s: str, sep: str | None = None) -> str:
     return (sep or " ").join(word.capitalize() for word in s.split(sep))
 
 
-@implements("html.escape", fold=False)
-def escape_html(s: str, quote: bool = True) -> str:
-    s = s.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return s.replace('"', "&quot;").replace("'", "&#x27;") if quote else s
-
-
 @implements("genericpath.commonprefix", fold=False)
 def common_prefix(m: list[Any]) -> str:
     if not m:

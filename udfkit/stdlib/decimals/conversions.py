@@ -3,7 +3,7 @@
 import functools
 import struct
 from ctypes import c_double
-from decimal import Decimal, FloatOperation
+from decimal import Decimal, DecimalTuple, FloatOperation
 
 from udfkit.lower import (
     Wide,
@@ -149,3 +149,10 @@ def decimal_to_units(value: Decimal, scale: int) -> int:
     else:
         size = product(coefficient, ten_to(shift))
     return -size if negative else size
+
+
+@implements(Decimal.as_tuple)
+def as_tuple(self: Decimal) -> DecimalTuple:
+    coefficient, exponent, negative = inside(self)
+    digits = [byte - ord("0") for byte in str(coefficient).encode()]
+    return DecimalTuple(int(negative), tuple(digits), exponent)

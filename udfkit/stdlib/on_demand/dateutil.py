@@ -1,8 +1,9 @@
-"""`dateutil.relativedelta`, with whole numbers of each unit."""
+"""`dateutil`: `relativedelta` with whole numbers of each unit, and parsing naive ISO times."""
 
 import abc
 import calendar
 import operator
+import re
 from collections import namedtuple
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -13,6 +14,9 @@ from udfkit.lower import Static, compile_time, decline, implements, represents
 from udfkit.lower.overloads import as_written
 
 _Weekday: Any = weekday
+_ISO = re.compile(
+    r"[1-9]\d{3}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII
+)
 _ABSOLUTE = "year", "month", "day", "weekday", "hour", "minute", "second", "microsecond"
 _RELATIVE = "years", "months", "days", "leapdays", "hours", "minutes", "seconds", "microseconds"
 
@@ -158,6 +162,16 @@ def subtract(start: _Date, delta: relativedelta) -> date:
     return add(start, -delta)
 
 
+@implements(operator.add, fold=False)
+def add_deltas(a: relativedelta, b: relativedelta) -> relativedelta:
+    return a.__add__(b)
+
+
+@implements(operator.sub, fold=False)
+def subtract_deltas(a: relativedelta, b: relativedelta) -> relativedelta:
+    return a.__sub__(b)
+
+
 @implements(operator.neg, fold=False)
 def negate(delta: relativedelta) -> relativedelta:
     return delta.__neg__()
@@ -181,3 +195,18 @@ def truth(delta: relativedelta) -> bool:
 as_written(
     relativedelta.__neg__, relativedelta.__mul__, relativedelta.__bool__, relativedelta.weeks
 )
+as_written(relativedelta.__add__, relativedelta.__sub__)
+
+
+@implements("dateutil.parser._parser.parse", fold=False)
+def parse(timestr: str) -> datetime:
+    """Any other text is declined: the library guesses at it, and has zones of its own."""
+    try:
+        return datetime.fromisoformat(timestr) if _ISO.fullmatch(timestr) else decline()
+    except ValueError:
+        return decline()
+
+
+@implements("dateutil.parser.isoparser.isoparser.isoparse", fold=False)
+def parse_iso(parser: Static[Any], text: str, /) -> datetime:
+    return parse(text) if parser._sep is None else decline()

@@ -22,6 +22,10 @@ from udfkit.stdlib.containers.hashing import identify_by
 _ALL = 2**32 - 1
 _INVALID = -1
 _KINDS = "private", "global", "loopback", "multicast", "link_local", "reserved", "unspecified"
+_SPELLINGS = (
+    *("compressed", "exploded", "_explode_shorthand_ip_string"),
+    *("reverse_pointer", "_reverse_pointer"),
+)
 _PARTS = "network_address", "broadcast_address", "netmask", "prefixlen"
 
 
@@ -155,7 +159,8 @@ def prefix_length(network: IPv4Network) -> int:
 
 
 as_written(*(getattr(IPv4Address, f"is_{kind}") for kind in _KINDS))
-as_written(IPv4Address.compressed, IPv4Network.num_addresses, IPv4Network.with_prefixlen)
+as_written(IPv4Network.overlaps, IPv4Network.num_addresses, IPv4Network.with_prefixlen)
+as_written(*(getattr(IPv4Address, name) for name in _SPELLINGS))
 if isinstance(IPv4Address.version, property):
     as_written(IPv4Address.version)
 identify_by(IPv4Address, lambda address: int(address))

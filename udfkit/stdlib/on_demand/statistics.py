@@ -181,3 +181,6 @@ def _define_quantile(name: str) -> None:
 
 
 _define_quantile("_normal_dist_inv_cdf")
+as_written(statistics.mode, statistics.multimode, statistics.median_low, statistics.median_high)
+as_written(statistics.quantiles, statistics.geometric_mean)
+as_written(statistics.covariance, statistics.correlation, statistics.linear_regression)

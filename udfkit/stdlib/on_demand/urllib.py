@@ -19,6 +19,7 @@ as_written(
     parse.urlencode, parse.urljoin, parse.urldefrag, _PRIVATE["_coerce_args"], _PRIVATE["_noop"]
 )
 as_written(parse.urlunsplit, parse.urlunparse, parse.SplitResult.geturl, parse.ParseResult.geturl)
+as_written(_SPLIT.username, _SPLIT.password, _SPLIT._userinfo)
 
 
 def _parts(url: str, default: str, allow_fragments: bool) -> tuple[str, str, str, str, str]:

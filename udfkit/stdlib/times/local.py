@@ -10,23 +10,34 @@ __udfkit_unchecked__ = True
 
 _DAY = 86_400
 """In seconds. CPython looks this far for a change of offset."""
+_NAMES = "second", "minute", "hour", "day", "month", "year", "weekday", "day_of_year", "is_dst"
 _localtime = external("localtime_r", [ADDRESS, ADDRESS], ADDRESS)
 
 
 class _Fields(ctypes.Structure):
     """The start of C's `struct tm`."""
 
-    _fields_ = tuple((name, c_int) for name in ("second", "minute", "hour", "day", "month", "year"))
+    _fields_ = tuple((name, c_int) for name in _NAMES)
 
 
 @outlined
-def _offset(instant: int) -> int:
+def _look_up(instant: int) -> tuple[int, int]:
+    """The offset in seconds, and `tm_isdst`."""
     given, fields = stack(8).view(c_int64), stack(128).view(_Fields)
     given[0] = instant
     if not _localtime(given, fields) or not 1 < fields.year + 1900 < 9999 or fields.second > 59:
         decline()
     days = days_from_civil(fields.year + 1900, fields.month + 1, fields.day)
-    return days * _DAY + fields.hour * 3600 + fields.minute * 60 + fields.second - instant
+    wall = days * _DAY + fields.hour * 3600 + fields.minute * 60 + fields.second
+    return wall - instant, fields.is_dst
+
+
+def _offset(instant: int) -> int:
+    return _look_up(instant)[0]
+
+
+def saving_flag(instant: int) -> int:
+    return _look_up(instant)[1]
 
 
 def reading_at(instant: int) -> tuple[int, bool]:

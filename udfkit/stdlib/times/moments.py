@@ -211,12 +211,15 @@ def day_of_year(days: int) -> int:
     return days - days_from_civil(civil_from_days(days)[0], 1, 1) + 1
 
 
+def time_tuple(at: datetime, is_dst: int) -> Any:
+    fields = at.year, at.month, at.day, at.hour, at.minute, at.second, at.weekday()
+    return _struct_sequence(*_TIME_TUPLE, (*fields, day_of_year(days_of(at)), is_dst))
+
+
 def _time_tuple(value: date) -> Any:
     at = value if isinstance(value, datetime) else midnight(value)
     saving = at.dst()
-    fields = at.year, at.month, at.day, at.hour, at.minute, at.second, at.weekday()
-    is_dst = -1 if saving is None else int(bool(saving))
-    return _struct_sequence(*_TIME_TUPLE, (*fields, day_of_year(days_of(at)), is_dst))
+    return time_tuple(at, -1 if saving is None else int(bool(saving)))
 
 
 def _define_reader(targets: tuple[Any, ...], read: Callable[[Any], Any]) -> None:
