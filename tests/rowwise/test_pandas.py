@@ -1,6 +1,6 @@
 """`uk.apply` and `engine=uk` give what pandas gives."""
 
-import textwrap
+import pprint
 import traceback
 import warnings
 
@@ -171,7 +171,7 @@ def test_each_call_sees_the_globals_of_the_day():
 def test_one_warning_lists_all_that_does_not_compile():
     def wrapped(text):
         print(end="")
-        short = textwrap.shorten(text, 9)
+        short = pprint.pformat(text)[1:-1]
         if short == "Lima":
             return id(text) * 0
         return len(short)
@@ -180,9 +180,9 @@ def test_one_warning_lists_all_that_does_not_compile():
         got = uk.apply(trips["city"], wrapped)
     assert_same(got, trips["city"].apply(wrapped))
     [message] = [str(warning.message) for warning in caught]
-    lines = 'print(end="")', "short = textwrap.shorten(text, 9)", "return id(text) * 0"
+    lines = 'print(end="")', "short = pprint.pformat(text)[1:-1]", "return id(text) * 0"
     assert [line.strip() for line in message.splitlines() if line.startswith("    ")] == [*lines]
-    assert "textwrap.shorten() is not compiled" in message
+    assert "pprint.pformat() is not compiled" in message
 
 
 def test_code_with_no_source():
