@@ -1,13 +1,22 @@
-"""Random function bodies from the compiled language, each compared with CPython."""
+"""Random function bodies from the compiled language, each compared with CPython.
 
+A body is imported from a file, which may be edited before it is compiled. Afterwards the state
+around it is changed, and the code must stay right for as long as its record of reads holds.
+"""
+
+import importlib.util
 import random
 import re
+import sys
+import tempfile
 import textwrap
 import warnings
+from pathlib import Path
 
+from fuzz import object_columns
 from support.harness import Compiled, agrees
 
-from udfkit.lower import Refusal, from_source
+from udfkit.lower import Refusal
 
 # A grammar as data. <i> is an int expression and <I> an int variable. The other kinds are f: float,
 # b: bool, s: str, o: int | None, l: list[int], d: dict[int, int], t: a pair, g: an iterable of
@@ -36,14 +45,19 @@ EXPRESSIONS = {
         <o> or <i> ; <o> + 1 ; <i> and <i> ; <i> if <b> else <i> ; <b> + <b> ; (<I> := <i>)
         clamp(<i>) ; clamp(high=<i>, n=<i>) ; push(<L>, <i>) ; checked(<i>) ; <s>.find(<s>)
         TABLE[<i>] ; digits(<i>) ; next(iter(<g>), <i>) ; (lambda k, j=<i>: k - j)(<i>) ; round(<f>)
-        <R>.count ; <R>.add(<i>) ; Level(<i> % 3) + 1 ; Level(<i>).value ; weigh(b=<i>, a=<i>)""",
+        <R>.count ; <R>.add(<i>) ; Level(<i> % 3) + 1 ; Level(<i>).value ; weigh(b=<i>, a=<i>)
+        RATE ; getattr(OPTIONS, 'rate', <i>) ; OPTIONS.steps[<i> % 2] ; Rule.fee ; RULE.charge(<i>)
+        RATES.get(<i>, <i>) ; BANDS[<i> % 2].count ; halve(<i>) ; capped(<i>) ; triple(<i>)
+        rated(<i>) ; push(listed(<i> % 3), 1) ; len(listed(1)) ; fibonacci(<i> % 60)
+        len(str(Size.BIG))""",
     "f": """<f> + <f> ; <f> - <i> ; <i> * <f> ; <f> / <f> ; <i> / <i> ; <f> // <f> ; <f> % <i>
-        -<f> ; abs(<f>) ; float(<i>) ; max(<f>, <i>) ; <f> if <b> else <i> ; <f> or <f>""",
+        -<f> ; abs(<f>) ; float(<i>) ; max(<f>, <i>) ; <f> if <b> else <i> ; <f> or <f>
+        product(<f>, <i>) ; product(<i>, <i>) ; triple(<f>)""",
     "b": """<i> < <i> ; <i> == <i> ; <i> <= <i> < <i> ; <f> >= <i> ; <f> != <f> ; <s> < <s>
         <u> == <u> ; <O> is None ; <O> is not None and <O> > <i> ; not <u> ; <b> and <b>
         <b> or <b> ; <i> in <l> ; <i> in (1, 2, 7) ; <i> not in <d> ; <s> in <s> ; <l> == <l>
         isinstance(<U>, int) ; isinstance(<U>, str) and <U> > 'a' ; any(k > <i> for k in <g>)
-        all(<g>) ; <t> < <t> ; <b> is True ; <b> ^ <b>""",
+        all(<g>) ; <t> < <t> ; <b> is True ; <b> ^ <b> ; <i> in KEYS ; hasattr(OPTIONS, 'new')""",
     "s": """<s> + <s> ; <s>[<i>:] ; <s>[:<o>] ; <s>[<i>] ; str(<i>) ; <s>.strip() ; <t>[1]
         f"{<I>}-{<S>}" ; <s> or <s> ; <s> if <b> else <s> ; <s> * (<i> % 3)
         ('%d' if <b> else '<%3d>') % <i> ; Level(<i> % 3).name""",
@@ -55,7 +69,7 @@ EXPRESSIONS = {
     "t": "(<i>, <s>) ; <t> if <b> else <t>",
     "g": """<l> ; range(<i> % 5) ; (<i>, <i>) ; (k - <i> for k in <g>) ; evens(<g>) ; reversed(<l>)
         map(clamp, <g>) ; filter(None, <g>) ; <d>.values() ; (k - j for k, j in zip(<g>, <g>))
-        (k * j for k, j in enumerate(<g>)) ; map(lambda k: k + <I>, <g>)""",
+        (k * j for k, j in enumerate(<g>)) ; map(lambda k: k + <I>, <g>) ; RATES.values()""",
     "r": "Tally(<i>) ; Tally(seen=<l>) ; <R> if <b> else <R>",
     "u": "<i> ; <f> ; <s> ; <o> ; <b> ; <u> if <b> else <u> ; <u> or <u> ; <u> and <u>",
 }
@@ -83,14 +97,23 @@ COMPOUND = [
     "def inner(k):\n    return k + <I> + <i>\n<simple>\n<I> = inner(<i>)",
     "def bump(k):\n    nonlocal c\n    c += k\n    return c\n<simple>\n<I> = <i> + bump(<i>)",
     "lazy = (k + <I> for k in <g>)\n<simple>\n<L> = list(lazy)",
+    "rule = Rule()\nrule.update(lambda: <I>)\n<simple>\n<I> += 1\n<I> = rule.check()",
+    "kept = Rule().join(k + <I> for k in <g>)\n<simple>\n<I> -= 1\n<L> = list(kept)",
+    "late = next(iter(()), lambda: <I>)\n<simple>\n<I> += 1\n<I> = late()",
+    "late = [lambda: <I> + k for k in <g>]\n<simple>\n<L> = [call() for call in late]",
+    "<L> = [sum(k) for k in repeat(<g>, 2)]",
+    "lazy = enumerate(<l> if <b> else None)\n<simple>",
+    "lazy = (k for k in (<o> and <l>))\n<simple>",
     "rest = iter(<l>)\n<I> = next(rest, 0)\n<simple>\n<I> = sum(rest) + next(rest, 5)",
 ]
 ERRORS = "ValueError ; ZeroDivisionError ; LookupError ; KeyError ; TypeError ; ArithmeticError"
 PRELUDE = """
 import enum
+import functools
+import types
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, repeat
 
 TABLE, PAIR = [3, -1, 4], (1, "b")
 Level = enum.IntEnum("Level", "LOW MID HIGH", start=0)
@@ -129,7 +152,69 @@ def evens(items):
 
 def bounded(items):
     return islice(items, 4)
+
+class Rule:
+    fee = 2
+
+    def charge(self, n):
+        return n + self.fee
+
+    def update(self, check):
+        self.check = check
+
+    def join(self, items):
+        return items
+
+class Size(enum.Enum):
+    BIG = 1
+
+    def __str__(self):
+        return "x" * RATE
+
+def absolute(function):
+    @functools.wraps(function)
+    def wrapper(*args, **named):
+        return abs(function(*args, **named))
+    return wrapper
+
+@absolute
+def halve(n, by=2):
+    return n // by
+
+@functools.cache
+def triple(n):
+    return 3 * n
+
+@functools.lru_cache
+def product(m, n):
+    return m * n
+
+@functools.cache
+def rated(n):
+    return n * RATE
+
+@functools.cache
+def listed(n):
+    return [n]
+
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+RATE, RATES, RULE, BANDS = 2, {1: 5, 2: 6}, Rule(), [Tally(1), Tally(2)]
+OPTIONS, KEYS = types.SimpleNamespace(rate=3, steps=[1, 2]), RATES.keys()
+capped = functools.partial(clamp, high=4)
 """
+CHANGES = """RATE += 1 ; RATES[0] = 9 ; RATES[1] += 1 ; TABLE[0] += 1 ; TABLE.append(2)
+    RULE.fee = 7 ; RULE.charge = abs ; Rule.charge = lambda self, n: 0 ; BANDS[1].count += 1
+    OPTIONS.rate = 0 ; OPTIONS.new = 1 ; OPTIONS.steps[1] += 1 ; PAIR = (2, 'c') ; abs = int
+    clamp.__defaults__ = (1,) ; capped.keywords['high'] = 0 ; halve.__wrapped__.__defaults__ = (3,)
+    checked.__code__ = digits.__code__ ; Tally.add = lambda self, n: n ; listed(1).append(0)
+    listed.cache_clear() ; product(1.0, 1.0) ; product(2, 1) ; Rule.fee += 1"""
+EDITS = [
+    *((r"\b\d\b", "4"), (r"\b[abc]\b(?!:)", "b"), (" < ", " <= "), (r" \+ ", " - ")),
+    *(("high=", "n="), ("Value", "Key"), (r"(?m)^    (?=    )", ""), (r"(?m)^(?=    )", "    ")),
+]
 START = {"c": "1", "p": "a > b", "w": "'w'", "l": "[a, b]", "m": "[]", "d": "{a: b}", "t": "(a, s)"}
 START |= {"u": "o", "fuel": "6", "r": "Tally()", "q": "Tally(a)"}
 VALUES = (
@@ -207,24 +292,63 @@ def source(rng):
         return text
 
 
-def check(seed):
+def edited(rng, text):
+    """The text with one small change, as its author might save it."""
+    places = [(found, new) for old, new in EDITS for found in re.finditer(old, text)]
+    found, new = rng.choice(places)
+    return text[: found.start()] + new + text[found.end() :]
+
+
+def imported(path, text):
+    path.write_text(PRELUDE + text, encoding="utf-8")
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    sys.modules[path.stem] = module = importlib.util.module_from_spec(spec)
+    try:
+        exec(compile(PRELUDE + text, path, "exec"), vars(module))
+    finally:
+        del sys.modules[path.stem]
+    return module.body
+
+
+def check(seed, folder):
     """Raises AssertionError, with the source, on any difference. False if the body was refused."""
-    rng = random.Random(seed)
+    rng, path, done = random.Random(seed), Path(folder, f"body{seed}.py"), []
+
+    def compare(count):
+        rows = (tuple(map(rng.choice, VALUES)) for _ in range(count))
+        return sum(agrees(compiled, function, row) for row in rows)
+
+    def change():
+        done.append(rng.choice(_options(CHANGES)))
+        exec(done[-1], function.__globals__)
+
     with warnings.catch_warnings(action="ignore"):
-        text = source(rng)
-        function = from_source(PRELUDE + "\n" + text, {"__name__": __name__})
+        function = imported(path, text := source(rng))
+    if rng.random() < 0.1:
+        done.append(edited(rng, text))
+        path.write_text(PRELUDE + done[-1], encoding="utf-8")
+    exec("rated(1), rated(2)", function.__globals__)
+    change()
     try:
         compiled = Compiled(function)
-        rows = (tuple(map(rng.choice, VALUES)) for _ in range(60))
-        return sum(agrees(compiled, function, row) for row in rows) > 0
+        agreed = compare(60)
+        for _ in range(12):
+            change()
+            if not compiled.reads.holds():
+                break
+            compare(10)
     except Refusal:
         return False
     except Exception as error:
-        raise AssertionError(f"seed {seed}: {error!r}\n{text}") from error
+        raise AssertionError("\n".join([f"seed {seed}: {error!r}", text, *done])) from error
+    return agreed > 0
 
 
 def fuzz(seed):
     try:
-        return check(seed), []
+        if seed % 10 == 9:
+            return object_columns.check(random.Random(seed)), []
+        with tempfile.TemporaryDirectory() as folder:
+            return check(seed, folder), []
     except AssertionError as fault:
         return 1, [str(fault)]

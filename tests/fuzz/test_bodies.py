@@ -4,7 +4,7 @@ from fuzz import bodies, parsers
 
 
 def test_bodies_agree_with_cpython():
-    counts, faults = zip(*map(bodies.fuzz, range(20)), strict=True)
+    counts, faults = zip(*map(bodies.fuzz, range(26)), strict=True)
     assert not any(faults)
     assert sum(counts) >= 15
 
