@@ -1,4 +1,4 @@
-"""Decimals of over 38 digits: exact casts, sums and products. All else takes them as floats.
+"""Decimals of over 38 digits: exact casts, arithmetic and rounding. All else takes floats.
 
 The arithmetic is Python's, so a row whose integers pass 128 bits is replayed.
 """
@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from udfkit import udf
 from udfkit.native import (
+    Constant,
+    Int32,
     Real,
     Requested,
     Stored,
@@ -113,6 +115,13 @@ def _multiply_long(a: Exact, b: OtherExact, *, state: tuple[Convert, Convert]) -
     return split_units(state[0](a) * state[1](b))
 
 
+@udf(name="%", aliases=["mod"], returns=_sum_type, prepare=_aligned)
+def _remainder_long(a: Exact, b: OtherExact, *, state: tuple[Convert, Convert]) -> Stored:
+    units = state[0](a)
+    rest = abs(units) % abs(state[1](b))
+    return split_units(-rest if units < 0 else rest)
+
+
 @udf(name="-", aliases=["subtract"])
 def _negate_long(a: Long) -> Long:
     return split_units(-join_units(a))
@@ -121,3 +130,43 @@ def _negate_long(a: Long) -> Long:
 @udf(name="abs")
 def _abs_long(x: Long) -> Long:
     return split_units(abs(join_units(x)))
+
+
+def _rounded_type(x: pa.DataType, places: int = 0) -> pa.DataType:
+    return pa.decimal256(_MAX_DIGITS, max(0, min(places, x.scale)))
+
+
+def _steps(x_type: pa.DataType, places: int = 0) -> tuple[int, int]:
+    """The step that is rounded to, in the argument's units and in the result's."""
+    places = max(places, -_MAX_DIGITS - 1)
+    return 10 ** max(x_type.scale - places, 0), 10 ** max(-places, 0)
+
+
+def _toward_zero(units: int, extra: int, steps: tuple[int, int]) -> Any:
+    size = (abs(units) + extra) // steps[0] * steps[1]
+    return split_units(-size if units < 0 else size)
+
+
+@udf(name="round", returns=_rounded_type, prepare=_steps)
+def _round_long(x: Long, places: Constant[Int32] = 0, *, state: tuple[int, int]) -> Stored:
+    return _toward_zero(join_units(x), state[0] // 2, state)
+
+
+@udf(name="trunc", returns=_rounded_type, prepare=_steps)
+def _trunc_long(x: Long, places: Constant[Int32] = 0, *, state: tuple[int, int]) -> Stored:
+    return _toward_zero(join_units(x), 0, state)
+
+
+@udf(name="floor", returns=lambda x: _rounded_type(x), prepare=lambda x_type: 10**x_type.scale)
+def _floor_long(x: Long, *, state: int) -> Stored:
+    return split_units(join_units(x) // state)
+
+
+@udf(
+    name="ceil",
+    aliases=["ceiling"],
+    returns=lambda x: _rounded_type(x),
+    prepare=lambda x_type: 10**x_type.scale,
+)
+def _ceil_long(x: Long, *, state: int) -> Stored:
+    return split_units(-(-join_units(x) // state))

@@ -344,7 +344,8 @@ NOT_COMPARED = {
     **dict.fromkeys(
         [
             *("_long_to_exact", "_long_to_float", "_long_to_text", "_add_long", "_subtract_long"),
-            *("_multiply_long", "_negate_long", "_abs_long"),
+            *("_multiply_long", "_negate_long", "_abs_long", "_remainder_long", "_round_long"),
+            *("_trunc_long", "_floor_long", "_ceil_long"),
         ],
         "DuckDB lacks the type, so test_other_types.py compares it with Python's Decimal.",
     ),
