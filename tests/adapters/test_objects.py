@@ -175,6 +175,18 @@ def by_both(x: float | None) -> int:
     return 0 if x is None or math.isnan(x) else 1
 
 
+def in_a_loop(x: float) -> int:
+    return sum(math.isfinite(float(each)) for each in (x, 1.0))
+
+
+def by_identity(x: float) -> int:
+    return 0 if x is np.nan else 1
+
+
+def by_class(x: float) -> int:
+    return 1 if isinstance(x, float) else 0
+
+
 def after_a_change(x: float) -> int:
     x = x * math.inf
     return 0 if math.isnan(x) else 1
@@ -187,6 +199,9 @@ def after_a_change(x: float) -> int:
         (by_helper, "tests `value != value`"),
         (by_none, "tests `x is None`.* without a call"),
         (never_nan, "as None, never as NaN"),
+        (in_a_loop, r"tests `math.isfinite\(float\(each\)\)`"),
+        (by_identity, "tests `x is np.nan`"),
+        (by_class, None),
         (by_both, None),
         (after_a_change, None),
     ],

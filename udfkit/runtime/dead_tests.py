@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from udfkit.expr import bound
 from udfkit.lower import Refusal, source
+from udfkit.stored import family
 
-_FINDS_NAN = {"isnan"}
+_FINDS_NAN = {"isnan", "isfinite"}
 _FINDS_EITHER = {"isna", "isnull", "notna", "notnull"}
+_MARKERS = {"nan", "NaN", "NaT", "NA"}
 _DEEPEST_HELPER = 3
 
 
@@ -33,6 +35,8 @@ def warn(query: bound.Query, with_missing: Collection[str]) -> None:
             if getattr(arg, "name", None) not in with_missing or function.builtin or function.batch:
                 continue
             tests, name = _tests_of(function.body, parameter.name), parameter.name
+            if family(parameter.type) in ("integer", "float"):  # NaN's class is any number's.
+                tests = [test for test in tests if not test.text.startswith("isinstance(")]
             if not tests or (parameter.optional and any(test.finds_none for test in tests)):
                 continue
             if parameter.optional:
@@ -64,30 +68,41 @@ def _tests_of(function: Any, parameter: str | int, depth: int = 0) -> list[Test]
         plain = function.__code__.co_varnames[: function.__code__.co_argcount]
         parameter = plain[parameter] if parameter < len(plain) else ""
     nodes = list(ast.walk(tree))
-    stores = (n for n in nodes if _is(n, parameter) and isinstance(getattr(n, "ctx", 0), ast.Store))
-    last = min((store.lineno for store in stores), default=None)  # type: ignore[attr-defined]
+    stores = (n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    last = min((store.lineno for store in stores if store.id == parameter), default=None)
+    loops = (node for node in nodes if isinstance(node, ast.For | ast.comprehension))
+    names = {parameter, *(ast.unparse(x.target) for x in loops if _lists(x.iter, {parameter}))}
     return [
         test
         for node in nodes
         if isinstance(node, ast.Compare | ast.Call) and (last is None or node.lineno <= last)
-        for test in _tests_in(node, function, parameter, depth)
+        for test in _tests_in(node, function, names, depth)
     ]
 
 
 def _tests_in(
-    node: ast.Compare | ast.Call, function: FunctionType, name: str, depth: int
+    node: ast.Compare | ast.Call, function: FunctionType, names: set[str], depth: int
 ) -> Iterator[Test]:
     def test(finds_none: bool) -> Test:
         return Test(ast.unparse(node), finds_none, function, node.lineno)
 
     match node:
-        case ast.Compare(left, [_], [ast.Constant(None)]) if _is(left, name):
+        case ast.Compare(ast.Constant(None), [_], [right]) if _lists(right, names):
             yield test(True)
-        case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
-            if _is(left, name) and _is(right, name):
+        case ast.Compare(left, [_], [right]) if _is(left, names):
+            others = set(map(ast.unparse, getattr(right, "elts", [right])))
+            if "None" in others:
+                yield test(True)
+            elif ast.unparse(left) in others or {x.rpartition(".")[2] for x in others} & _MARKERS:
                 yield test(False)
+        case ast.Compare(ast.Call(ast.Name("str"), [arg]), [_], [ast.Constant("nan" | "NaT")]):
+            if _is(arg, names):
+                yield test(False)
+        case ast.Call(ast.Name("isinstance"), [arg, ast.Name("str" | "list" | "float" as cls)]):
+            if _is(arg, names):
+                yield test(cls != "float")
         case ast.Call(ast.Name(called) | ast.Attribute(_, called), args):
-            for at in (at for at, arg in enumerate(args) if _is(arg, name)):
+            for at in (at for at, arg in enumerate(args) if _is(arg, names)):
                 if called in _FINDS_NAN | _FINDS_EITHER:
                     yield test(called in _FINDS_EITHER)
                 elif isinstance(node.func, ast.Name) and depth < _DEEPEST_HELPER:
@@ -95,5 +110,13 @@ def _tests_in(
                     yield from _tests_of(helper, at, depth + 1) if callable(helper) else ()
 
 
-def _is(node: ast.AST, name: str) -> bool:
-    return isinstance(node, ast.Name) and node.id == name
+def _is(node: ast.AST, names: set[str]) -> bool:
+    """Whether a node is one of these variables, or `float` of one."""
+    match node:
+        case ast.Name(name) | ast.Call(ast.Name("float"), [ast.Name(name)]):
+            return name in names
+    return False
+
+
+def _lists(node: ast.AST, names: set[str]) -> bool:
+    return isinstance(node, ast.Tuple | ast.List) and any(_is(x, names) for x in node.elts)
