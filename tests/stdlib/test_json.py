@@ -148,6 +148,8 @@ USES = {
         lambda x, y: {key.upper(): item for key, item in x.items()},
         lambda x, y: sum(item.get("b", "") == "x" for item in x or []),
         lambda x, y: (sum(x), list(enumerate(x))),
+        lambda x, y: [a.get("a") for a, _ in zip(x, y)],
+        lambda x, y: bool(item for item in x),
         lambda x, y: "-".join(x),
         lambda x, y: list(reversed(x)),
         lambda x, y: [a + b for a, b in x],

@@ -367,6 +367,11 @@ class Calls(Flow):
             self.decline_when(self.invoke(operator.lt, result, constant(0)))
         return self.truth(result) if target in (bool, operator.contains) else result
 
+    def as_one_loop(self, items: Value) -> Value:
+        """An iterable, with the members that a loaded value may be as one iterator."""
+        is_loaded = isinstance(items.type, Union) and any(map(opener_of, items.type.members))
+        return self.invoke(protocol.iterable, items) if is_loaded else items
+
     def begun(self, items: Value) -> Value:
         """An iterable for a lazy iterator, given to `iter` now if anyone could tell."""
 
@@ -375,6 +380,7 @@ class Calls(Flow):
                 raise self.fail(TypeError)
             return self.invoke(iter, member) if _shows_its_start(member.type) else member
 
+        items = self.as_one_loop(items)
         kinds = members(items.type)
         is_seen = any(_is_never_iterable(x.python) or _shows_its_start(x) for x in kinds)
         return self.split(items, begin) if is_seen else items

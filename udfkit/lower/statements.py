@@ -16,7 +16,7 @@ from types import GeneratorType
 from udfkit.lower import desugar, folding, lists, protocol, status
 from udfkit.lower.body import assigned_names, own_nodes, yields
 from udfkit.lower.captures import leaked_names
-from udfkit.lower.classes import opener_of, own_method
+from udfkit.lower.classes import own_method
 from udfkit.lower.cuts import SKIPPED
 from udfkit.lower.errors import Refusal, Retry, Skipped
 from udfkit.lower.expressions import OPERATORS, Consumer
@@ -29,7 +29,6 @@ from udfkit.lower.types import (
     NONE,
     Const,
     Record,
-    Union,
     Value,
     constant,
     members,
@@ -126,8 +125,7 @@ class Statements(Handlers):
                     self.guesses.flags.add((key, _MAX_FORCED))
                     raise Retry from None
 
-        if isinstance(items.type, Union) and any(map(opener_of, items.type.members)):
-            items = self.invoke(protocol.iterable, items)
+        items = self.as_one_loop(items)
         self.attempt(end, lambda: self.split(items, run))
         return end
 

@@ -172,14 +172,18 @@ def _listed(iterable: Any) -> list[Any]:
 
 
 def _items(value: Any) -> Any:
-    """What a loop over any loaded value gives, from one `yield`: its body is compiled once."""
+    """`iter` of any loaded value."""
     if isinstance(value, list):
         items = opened(value)
     elif isinstance(value, dict | str):
         items = by_member(_listed, value)
     else:
         raise TypeError
-    changes = tables.changes_to(opened(value)) if isinstance(value, dict) else 0
+    return _each(value, items, tables.changes_to(opened(value)) if isinstance(value, dict) else 0)
+
+
+def _each(value: Any, items: list[Any], changes: int) -> Any:
+    """It has one `yield`, so a loop's body is compiled once."""
     at = 0
     while at < len(items):
         spend(1)
