@@ -118,7 +118,7 @@ def _compare(
         warnings.simplefilter("ignore", FallbackWarning)  # The report says so instead.
         executable = Executable(replace(query, outputs=both), raises=False)
     # CPython gets the user's own objects, wherever they are what the annotations say.
-    reference, own = originals.on_originals(query, table.column_names, objects)
+    reference, own = originals.on_originals(query, table.column_names, objects, always=True)
     result = originals.run(executable, table, objects)
     mismatches, failures, notes = [], 0, []
     for row, (value, ran, *args) in enumerate(_rows([*result.columns, *table.columns])):
@@ -135,15 +135,17 @@ def _compare(
             )
             compiled = "an error" if ran is None else show(value, root.type)
             mismatches.append(Mismatch(row, shown, compiled, _told(expected, root.type)))
-    if changes := [column.change for column in objects.values() if column.change]:
-        notes.append(f"Arrow cannot hold these objects: {changes[0]}")
+    _, uncompiled = originals.on_originals(query, table.column_names, objects)
+    for column in (table.column_names[~index] for index in uncompiled):
+        change = objects[column].change or "their classes would be lost"
+        notes.append(f"Arrow cannot hold the objects of {column}: {change}")
     code = executable.compiler(root.function) if isinstance(root, bound.Call) else None
     if code and code.refusal:
         notes.append(f"it cannot be compiled: {code.refusal}")
     if code and code.is_volatile and mismatches:
         notes.append("it is volatile, so two calls need not agree")
     replays = sum(scheduler.replayed.total() for scheduler in executable.schedulers)
-    is_native = (code is None or code.instance is not None) and not changes
+    is_native = (code is None or code.instance is not None) and not uncompiled
     return Report(name, len(table), is_native, mismatches, failures, replays, notes)
 
 

@@ -7,8 +7,10 @@ import math
 import pickle
 import uuid
 import warnings
+from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 from zoneinfo import ZoneInfo
 
 import dateutil.tz
@@ -36,6 +38,24 @@ class Dose:
     amount: Decimal
 
 
+@dataclasses.dataclass
+class DailyDose(Dose):
+    times: int = 2
+
+
+@dataclasses.dataclass
+class Percent:
+    share: float
+
+    def __post_init__(self):
+        self.share /= 100
+
+
+class Order(TypedDict, total=False):
+    count: int
+    note: str
+
+
 class Color(str, enum.Enum):  # noqa: UP042
     RED = "red"
 
@@ -60,6 +80,8 @@ COLUMNS = [
     (dt.timedelta, [dt.timedelta.max]),
     (Decimal, [Decimal("2.5"), Decimal("0.125"), Decimal("1E+3"), Decimal("-0")]),
     (Decimal, [Decimal("Infinity")]),
+    (Decimal, [Decimal("2.5"), 0, Decimal("0.125")]),
+    (list[Decimal | None], [[Decimal("2.5"), pd.NA, Decimal("0.125")]]),
     (dict[str, Decimal], [{"a": Decimal(1)}, {"b": Decimal("0.5")}, {}]),
     (dict[int, list[str]], [{2: ["a"], 1: []}]),
     (list[float | None], [[0.5, math.nan, None]]),
@@ -67,6 +89,13 @@ COLUMNS = [
     (tuple[str, int], [("-", 3), ("=", 1)]),
     (Point, [Point(1, "a")]),
     (list[Dose], [[Dose(Decimal(1))], [Dose(Decimal("0.5"))]]),
+    (Dose, [DailyDose(Decimal(1))]),
+    (Percent, [Percent(50.0)]),
+    (Order, [{"count": 1}, {"count": 2, "note": "a"}]),
+    (Order, [{"note": "a", "count": 2}]),
+    (dict[str, int], [Counter("aab")]),
+    (Sequence[int], [(1, 2), [3]]),
+    (dt.datetime, [pd.Timestamp(5_000_000_042)]),
     (int, [2**200, -1, True]),
     (str, [Color.RED, "red", "\ud800"]),
     (uuid.UUID, [uuid.UUID(int=7)]),
@@ -113,6 +142,8 @@ def test_sql_reads_equal_values_or_refuses():
     ticks = pd.DataFrame({"t": [pd.Timestamp(5_000_000_042)], "d": [pd.Timedelta(7)]}, dtype=object)
     assert uk.evaluate("epoch_ns(t)", ticks).tolist() == [5_000_000_042]
     assert uk.evaluate("[d]", ticks).tolist() == [[pd.Timedelta(7)]]
+    for n in 2**70, -(2**200):
+        assert uk.evaluate("n + 1", pd.DataFrame({"n": [n, 0]})).tolist() == [n + 1, 1]
     visits = pd.DataFrame({"v": [[NOON.replace(tzinfo=zone)] for zone in (LIMA, OSLO)]})
     with pytest.raises(uk.InputError, match=r"Oslo.* would become .*Lima"):
         uk.evaluate("hour(v[1])", visits)

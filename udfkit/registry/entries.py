@@ -67,7 +67,7 @@ def _specialize(choice: Choice, constants: _Constants) -> Resolved:
                 slot.optional,
                 slot.shapes_code,
                 slot.kind.refuses_null_items,
-                None if slot.kind.is_stored else slot.kind.describes,
+                None if slot.kind.is_stored else slot.kind,
                 slot.kind.is_array,
             )
             for at, (slot, type) in arguments

@@ -53,6 +53,9 @@ class Inferred(Kind):
     def holds(self, type: pa.DataType) -> bool:
         return True
 
+    def restores(self, cls: type) -> bool:
+        return cls in (list, dict)
+
     def enter(self, type: pa.DataType) -> Converter:
         return _enter(logical(type))
 
@@ -201,6 +204,9 @@ class Keys(Record):
     def __init__(self, cls: type, fields: dict[str, Kind]) -> None:
         super().__init__(cls, fields)
         self.python = dict
+
+    def describes_parts(self, value: Any) -> bool:
+        return all(kind.describes(value.get(name)) for name, kind in self._fields.items())
 
     def enter(self, type: pa.DataType) -> Converter:
         placed = zip(self._places(type) or (), self._fields.items())

@@ -20,6 +20,8 @@ from udfkit.stored import PER_SECOND, family, logical
 Bindings = dict[Variable, pa.DataType]
 SOME_DECIMAL = Variable("decimal")
 """A decimal's annotation names no precision. Bound, this is the type that stands in."""
+MARKERS = ("NAType", "NaTType")
+"""The classes of pandas's missing values, by name."""
 GENERIC = 5
 """The cost of taking any type: more than naming the type, and less than a cast."""
 
@@ -34,6 +36,11 @@ class Match(NamedTuple):
 def by_cast(argument: Argument, target: pa.DataType) -> Match | None:
     cost = cast_cost(argument, target)
     return None if cost is None else Match(target, cost)
+
+
+def is_missing(value: Any, nan: bool = True) -> bool:
+    is_nan = nan and isinstance(value, float) and value != value
+    return is_nan or value is None or type(value).__name__ in MARKERS
 
 
 class Kind:
@@ -78,12 +85,15 @@ class Kind:
         return checker(type)
 
     def describes(self, value: Any) -> bool:
-        """Whether an object can go to a body as it is. None and NaN can, as in pandas."""
-        is_missing = value is None or (isinstance(value, float) and value != value)
-        return is_missing or (isinstance(value, self.python) and self.describes_parts(value))
+        """Whether an object can go to a body as it is. A missing one can, as in pandas."""
+        return is_missing(value) or (isinstance(value, self.python) and self.describes_parts(value))
 
     def describes_parts(self, value: Any) -> bool:
         return True
+
+    def restores(self, cls: type) -> bool:
+        """Whether `enter` makes, at some depth, what may stand for an object of this class."""
+        return cls in (self.python if isinstance(self.python, tuple) else [self.python])
 
     def enter_nested(self, type: pa.DataType) -> Converter:
         """`enter`, for an item or a field, which may turn out to be null."""
@@ -120,6 +130,9 @@ class Nullable(Kind):
 
     def describes(self, value: Any) -> bool:
         return self.inner.describes(value)
+
+    def restores(self, cls: type) -> bool:
+        return self.inner.restores(cls)
 
     enter_nested = enter
 
@@ -158,6 +171,9 @@ class Exact(Kind):
 
     def describes_parts(self, value: Any) -> bool:
         return self._inner.describes_parts(value)
+
+    def restores(self, cls: type) -> bool:
+        return self._inner.restores(cls)
 
 
 class Generic(Kind):

@@ -289,6 +289,10 @@ class DecimalKind(AnyDecimal):
     def holds(self, type: pa.DataType) -> bool:
         return family(type) in ("decimal", "long decimal")
 
+    def describes(self, value: Any) -> bool:
+        """An int may stand among decimals, as `fillna(0)` leaves one."""
+        return isinstance(value, int) or super().describes(value)
+
     def enter(self, type: pa.DataType) -> Converter:
         scale = type.scale
 
@@ -374,6 +378,9 @@ class List(Kind):
     def describes_parts(self, value: Any) -> bool:
         return all(map(self._item.describes, value.items() if isinstance(value, dict) else value))
 
+    def restores(self, cls: type) -> bool:
+        return cls in (list, self.python) or self._item.restores(cls)
+
     def enter(self, type: pa.DataType) -> Converter:
         # A body may change its list, which other calls read too, and a replay reads again.
         if self.refuses_null_items and self._item.enter(type.value_type) is None:
@@ -417,6 +424,11 @@ class Record(Kind):
         parts = value if self.python is tuple else [getattr(value, name) for name in self._fields]
         kinds = self._fields.values()
         return len(parts) == len(kinds) and all(k.describes(p) for k, p in zip(kinds, parts))
+
+    def restores(self, cls: type) -> bool:
+        if cls is self.python:
+            return not hasattr(cls, "__post_init__")  # It has run on the user's object already.
+        return any(kind.restores(cls) for kind in self._fields.values())
 
     def _places(self, type: pa.DataType) -> list[int] | None:
         """Where each field is in `type`, which may have others too."""

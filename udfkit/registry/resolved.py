@@ -8,6 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from udfkit.registry.kinds import Kind
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -19,8 +21,8 @@ class Parameter:
     """Whether a literal here is compiled in, as a divisor is, instead of read from a slot."""
     refuses_null_items: bool = False
     """Whether it is a list in which a null fails the call."""
-    describes: Callable[[Any], bool] | None = field(default=None, compare=False)
-    """Whether an object is what the annotation says. None if the body sees stored forms."""
+    kind: Kind | None = field(default=None, compare=False)
+    """What its annotation means, unless the body sees stored forms."""
     is_array: bool = False
     """Whether the entry makes an array of its list, and so can take the items as they lie."""
 

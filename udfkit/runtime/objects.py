@@ -8,6 +8,7 @@ import reprlib
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from itertools import accumulate, chain
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,12 +17,14 @@ import numpy as np
 import pyarrow as pa
 
 from udfkit.errors import InputError
+from udfkit.native.annotations import HUGEINT
 from udfkit.registry import Function
-from udfkit.registry.kinds import SOME_DECIMAL
+from udfkit.registry.kinds import MARKERS, SOME_DECIMAL, Kind, is_missing
+from udfkit.registry.python_kinds import SCALARS
 from udfkit.stored import family, logical
 
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
-_SORTS = (str, bytes, bool, dt.datetime, dt.date, dt.time, dt.timedelta)
+_SORTS = (str, bytes, (bool, np.bool_), dt.datetime, dt.date, dt.time, dt.timedelta)
 """pyarrow takes the first object's type for all, and may bend one of these to another."""
 _HELD_AS_THEY_ARE = {
     pa.string(): {str, np.str_},
@@ -33,7 +36,7 @@ _HELD_AS_THEY_ARE = {
     pa.date32(): {dt.date},
 }
 _NUMBERS = {np.dtype(code): np.dtype(code).type for code in "?bBhHiIqQlLfd"}
-_MARKERS = ("NAType", "NaTType")
+_CLOCKS = {pa.timestamp("us"): dt.datetime, pa.time64("us"): dt.time}
 _NANOSECONDS = {"timestamp": "nanosecond", "duration": "nanoseconds"}
 _shown = reprlib.Repr()
 _shown.maxother = 120
@@ -52,6 +55,8 @@ class Objects:
         self.values, self._is_declared = values, is_declared
         self.change = ""
         """How `array` differs from `values`, if it does."""
+        self.lost: set[type] = set()
+        """The classes that `array` does not record: those of containers, and subclasses."""
         self.is_equal = True
         """Whether SQL could not tell: as between 2.5 and 2.50, or one missing value and another."""
         wanted = None if wanted is None else logical(wanted)
@@ -69,6 +74,11 @@ class Objects:
             raise InputError(self.change)
         return self.array
 
+    def difference(self, kind: Kind) -> str:
+        """How a parameter of this kind would see the objects change on their way through Arrow."""
+        names = sorted(cls.__name__ for cls in self.lost if not kind.restores(cls))
+        return self.change or (f"{names[0]} objects would not come back the same" if names else "")
+
     def _array(self, values: list[Any], wanted: Any) -> pa.Array:
         classes = set(map(type, values)) - {NoneType}
         shape = None if wanted is None else family(wanted)
@@ -77,11 +87,12 @@ class Objects:
         if not any(map(_is_container, classes)) or shape == "interval":
             return self._scalars(values, classes, wanted)
         if not all(map(_is_container, classes)):
-            present = [None if _is_missing(value) else value for value in values]
+            present = [None if is_missing(value) else value for value in values]
             if not all(value is None or _is_container(type(value)) for value in present):
                 raise TypeError(_mixture(classes))
             self.change = self.change or "NaN would become None"
             return self._array(present, wanted)
+        self.lost |= classes
         nulls = pa.array([value is None for value in values])
         is_sequence = all(issubclass(cls, _SEQUENCES) for cls in classes)
         if is_sequence and shape not in ("struct", "map"):
@@ -95,7 +106,11 @@ class Objects:
                 raise ValueError("a map's key cannot be missing")
             return pa.MapArray.from_arrays(_offsets(rows), keys, items, mask=nulls)
         types = {field.name: field.type for field in wanted} if shape == "struct" else {}
-        names = list(types if self._is_declared else dict.fromkeys(chain.from_iterable(rows)))
+        met = types if self._is_declared else dict.fromkeys(chain.from_iterable(rows))
+        names = [name for name in types | met if name in met]
+        own = list(types or names)
+        if any(list(row) != own for row, value in zip(rows, values) if value is not None):
+            self.change = self.change or f"each record would have the keys {own}"
         fields = [self._array([row.get(name) for row in rows], types.get(name)) for name in names]
         if not fields:
             return pa.array(values, pa.struct([]))
@@ -112,17 +127,23 @@ class Objects:
         return pa.ListArray.from_arrays(_offsets(rows), items, mask=nulls)
 
     def _scalars(self, values: list[Any], classes: set[type], wanted: Any) -> pa.Array:
-        present = {cls for cls in classes if cls.__name__ not in _MARKERS}
+        present = {cls for cls in classes if cls.__name__ not in MARKERS}
         is_real = all(issubclass(cls, float | int | np.number) for cls in present)
         keeps_nan = is_real and (wanted is None or family(wanted) == "float")
         plain = values
         if present != classes or (not keeps_nan and any(issubclass(c, float) for c in classes)):
-            plain = [None if _is_missing(value, not keeps_nan) else value for value in values]
+            plain = [None if is_missing(value, not keeps_nan) else value for value in values]
             present = set(map(type, plain)) - {NoneType}
         if len({next((s for s in _SORTS if issubclass(cls, s)), None) for cls in present}) > 1:
             raise TypeError(_mixture(present))
         type_ = wanted if self._is_declared or not present else None
-        array = pa.array(plain, type_)
+        try:
+            array = pa.array(plain, type_)
+        except OverflowError:
+            if wanted is not None or present != {int}:
+                raise
+            widest = max(abs(value or 0) for value in plain)
+            array = pa.array(plain, HUGEINT if widest < 10**38 else pa.decimal256(76, 0))
         unit = _NANOSECONDS.get(family(array.type))
         if type_ is None and unit and any(getattr(value, unit, 0) for value in plain):
             is_span = unit == "nanoseconds"
@@ -131,7 +152,9 @@ class Objects:
         if isinstance(array, pa.ChunkedArray):  # Over 2 GiB of text.
             large = pa.large_string() if family(array.type) == "string" else pa.large_binary()
             array = array.cast(large).combine_chunks()
-        if not classes <= _HELD_AS_THEY_ARE.get(array.type, set()):
+        self.lost |= {cls for cls in present - SCALARS.keys() if not issubclass(cls, np.generic)}
+        self.lost |= present & {int} if family(array.type) == "float" else set()
+        if not _is_plainly_held(values, classes, array):
             self._compare(values, array)
         return array
 
@@ -162,14 +185,19 @@ def wanted_types(
     return [types.get(name) for name in (*names[: count - len(keywords)], *keywords)]
 
 
+def _is_plainly_held(values: list[Any], classes: set[type], array: pa.Array) -> bool:
+    """Whether the commonest columns are unchanged, without making each object again."""
+    present = (value for value in values if value is not None)
+    if classes == {_CLOCKS.get(array.type)}:
+        return set(map(attrgetter("tzinfo", "fold"), present)) == {(None, 0)}
+    if classes == {Decimal} and family(array.type) == "decimal":
+        return bool(list(map(str, present)) == array.drop_null().cast(pa.string()).to_pylist())
+    return classes <= _HELD_AS_THEY_ARE.get(array.type, set())
+
+
 def _is_container(cls: type) -> bool:
     is_nested = issubclass(cls, (dict, *_SEQUENCES)) or dataclasses.is_dataclass(cls)
     return is_nested and cls is not pa.MonthDayNano
-
-
-def _is_missing(value: Any, nan: bool = True) -> bool:
-    is_nan = nan and isinstance(value, float) and value != value
-    return is_nan or value is None or type(value).__name__ in _MARKERS
 
 
 def _mixture(classes: set[type]) -> str:
@@ -200,8 +228,8 @@ def _clock(moment: dt.datetime) -> Any:
 
 
 def _is_equal(value: Any, held: Any) -> bool:
-    if _is_missing(value) or held is None:
-        return _is_missing(held) and (_is_missing(value) or value != value)
+    if is_missing(value) or held is None:
+        return is_missing(held) and (is_missing(value) or value != value)
     if isinstance(value, dt.datetime):
         return isinstance(held, dt.datetime) and value == held and _clock(value) == _clock(held)
     return bool(value == held or (value != value and held != held))

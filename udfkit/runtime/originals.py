@@ -15,7 +15,7 @@ import pyarrow as pa
 from udfkit.errors import InputError
 from udfkit.expr import bound
 from udfkit.expr.interpreter import interpret
-from udfkit.registry.resolved import Parameter
+from udfkit.registry.kinds import Kind
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.objects import Objects
 
@@ -27,9 +27,8 @@ def run(
     executable: Executable, table: pa.Table, originals: Originals, threads: int | None = None
 ) -> pa.Table:
     """Compiled, unless a function must be given an object. InputError if SQL would be misled."""
-    changed = {name: objects for name, objects in originals.items() if objects.change}
-    if changed:
-        query, given = on_originals(executable.written, table.column_names, changed)
+    if any(objects.change or objects.lost for objects in originals.values()):
+        query, given = on_originals(executable.written, table.column_names, originals)
         if given:
             with decimal.localcontext(executable.compiler.context):
                 return interpret(query, table, "raise" if executable.raises else "null", given)
@@ -37,13 +36,19 @@ def run(
 
 
 def on_originals(
-    query: bound.Query, names: list[str], originals: Originals
+    query: bound.Query, names: list[str], originals: Originals, always: bool = False
 ) -> tuple[bound.Query, dict[int, list[Any]]]:
     """The query for the interpreter, on columns of these `names`; and the objects that it reads.
 
-    A function takes the objects of a column if they are all what its annotation says.
+    A function takes the objects of a column if they are all what its annotation says, and either
+    `always` or Arrow would change them.
     """
     given: dict[int, list[Any]] = {}
+
+    def is_taken(kind: Kind | None, objects: Objects) -> bool:
+        if kind is None or not (always or objects.difference(kind)):
+            return False
+        return all(map(kind.describes, objects.values))
 
     def own(arg: bound.Node, takes: Callable[[Objects], bool]) -> bound.Node:
         objects = originals.get(arg.name) if isinstance(arg, bound.Column) else None
@@ -59,7 +64,7 @@ def on_originals(
             return replace(node, args=(own(node.args[0], lambda objects: not objects.is_equal),))
         if not isinstance(node, bound.Call) or node.function.builtin or node.function.batch:
             return node
-        takers = (partial(_is_described, parameter) for parameter in node.function.parameters)
+        takers = (partial(is_taken, parameter.kind) for parameter in node.function.parameters)
         args = tuple(map(own, node.args, takers))
         places = [at for at, arg in enumerate(args) if arg is not node.args[at]]
         return replace(node, args=args, function=_taking_objects(node.function, places))
@@ -70,11 +75,6 @@ def on_originals(
         if name in originals and not originals[name].is_equal:
             raise InputError(f"{name}: {originals[name].change}")
     return query, given
-
-
-def _is_described(parameter: Parameter, objects: Objects) -> bool:
-    describes = parameter.describes
-    return describes is not None and all(map(describes, objects.values))
 
 
 def _taking_objects(function: Any, places: list[int]) -> Any:
