@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
         ("docs/plans.md", ""),
         ("docs/expressions.md", ""),
         ("docs/json.md", ""),
+        ("docs/numpy.md", ""),
         ("docs/optimizer.md", "Columns"),
     ],
 )

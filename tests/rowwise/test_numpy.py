@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from rowwise.same import assert_same, by_pandas, python_calls
 
@@ -103,3 +104,8 @@ def test_an_exception_in_numbas_code_fails_the_row():
     column = np.array([[1.0], [2.0]])[:, :0]
     with pytest.raises(uk.EvaluationError, match=r"row 0.*ValueError"):
         uk.apply(column, peak, strict=True)
+
+
+def test_a_vectorized_function_takes_a_tables_columns():
+    gap = numba.vectorize(["f8(f8, f8)"])(lambda a, b: a - b)
+    assert uk.apply(pa.table({"b": [1.0], "a": [3.0]}), gap, strict=True).to_pylist() == [2.0]

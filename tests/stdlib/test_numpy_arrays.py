@@ -3,6 +3,7 @@ import random
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.typing import NDArray
@@ -156,14 +157,20 @@ def test_a_matrix_is_rows_and_a_vector_is_a_constant():
     assert cosine(rows[1], b=rows[0]) == wanted[1]
     assert cosine(pd.Series(list(rows)), rows[0]).tolist() == wanted
     tensors = pa.table({"v": pa.FixedShapeTensorArray.from_numpy_ndarray(rows)})
-    assert uk.evaluate(cosine(uk.col("v"), rows[0]), tensors).to_pylist() == wanted
+    plans = [uk.compile(tensors.schema, {"r": cosine(uk.col("v"), row)}) for row in rows[:2]]
+    assert plans[0](tensors)["r"].to_pylist() == wanted
+    assert plans[0].llvm_ir == plans[1].llvm_ir
+    assert "list_value" not in plans[0].source
+    assert pl.DataFrame({"v": rows}).select(cosine(pl.col("v"), rows[0]))["v"].to_list() == wanted
+    with pytest.raises(uk.EvaluationError, match=r"b=array\(...\).*not aligned"):
+        cosine(rows, np.array([1.0, 2.0]))
     with pytest.raises(uk.InputError, match="masked items"):
         cosine(np.ma.masked_less(rows, 0), rows[0])
 
 
 def test_an_array_is_a_result():
     @uk.udf(strict=True)
-    def steps(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    def steps(values: NDArray[np.int64]) -> np.ndarray:
         return np.diff(values)
 
     @uk.udf(strict=True, returns=pa.list_(pa.float32(), 2))
@@ -171,7 +178,7 @@ def test_an_array_is_a_result():
         return np.zeros(2) if values is None else values / values.sum()
 
     column = pa.array([[1, 3], None], pa.list_(pa.int8()))
-    assert steps(column).to_pylist() == [[2], None]
+    assert steps(column) == pa.array([[2], None], pa.list_(pa.int64()))
     assert unit(column).to_pylist() == [[0.25, 0.75], [0.0, 0.0]]
     with pytest.raises(uk.EvaluationError, match="holds a null"):
         steps(pa.array([[1, None]]))

@@ -7,6 +7,7 @@ import pytest
 from support.harness import Compiled
 from support.numpy_cases import compare
 
+import udfkit as uk
 from udfkit.lower import Refusal
 
 RNG = random.Random(1)
@@ -79,3 +80,18 @@ def test_an_error_state_that_only_silences():
     compare(PARAMETERS, ["ratio(x, y)"], ROWS, ratio=ratio)
     with pytest.raises(Refusal, match="`with`"):
         Compiled(strict_ratio)
+
+
+def test_an_error_state_that_raises_is_obeyed():
+    @uk.udf
+    def total(values: np.ndarray) -> float:
+        return values.sum()
+
+    rows = np.full((1, 2), 1e308)
+    assert total(rows).tolist() == [math.inf]
+    with (
+        np.errstate(over="raise"),
+        pytest.warns(match="over='raise'"),
+        pytest.raises(uk.EvaluationError, match="FloatingPointError"),
+    ):
+        total(rows)

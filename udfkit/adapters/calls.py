@@ -32,7 +32,9 @@ def is_expression(value: Any) -> bool:
 
 def on_expressions(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     first = next(filter(is_expression, (*args, *kwargs.values())))
-    return adapter_of(first).call(function, args, kwargs)
+    values = _with_lists(function, (*args, *kwargs.values()), tuple(kwargs))
+    named = dict(zip(kwargs, values[len(args) :]))
+    return adapter_of(first).call(function, tuple(values[: len(args)]), named)
 
 
 def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:

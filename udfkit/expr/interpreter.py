@@ -211,7 +211,10 @@ def error_of(failure: Failure, row: int) -> EvaluationError:
 
 def describe_call(function: Resolved, args: Sequence[Any]) -> str:
     """A call with its arguments' values, as it might have been written."""
-    given = [(p.name, show(value, p.type)) for p, value in zip(function.parameters, args)]
+    given = [
+        (p.name, "array(...)" if p.is_array and type(value) is bytes else show(value, p.type))
+        for p, value in zip(function.parameters, args)
+    ]
     for baked in function.baked:
         given.insert(baked.position, (baked.name, show(baked.value, baked.type)))
     name, values = function.name, [value for _, value in given]

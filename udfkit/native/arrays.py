@@ -7,11 +7,13 @@ import numpy as np
 from udfkit.native.lists import without_nulls
 
 
-def read_only_array(items: list[Any], cls: type, step: int = 1) -> Any:
+def read_only_array(items: list[Any] | bytes, cls: type, step: int = 1) -> Any:
     """A stored list as an array of `cls`. Compiled code views the column's own memory.
 
-    With another `step`, it is a copy whose items lie so far apart.
+    A constant may come as its bytes. With another `step`, it is a copy with items so far apart.
     """
+    if isinstance(items, bytes):
+        return np.frombuffer(items, cls)
     array: Any = np.zeros(len(items) * abs(step), cls)[::step]
     array[:] = without_nulls(items)
     array.flags.writeable = False

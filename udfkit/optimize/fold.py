@@ -1,5 +1,9 @@
 """Evaluates constant subtrees, as far as that is sure to be quick."""
 
+from dataclasses import replace
+from operator import is_
+
+import numpy as np
 import pyarrow as pa
 
 from udfkit.expr import bound
@@ -21,7 +25,7 @@ def fold(query: bound.Query, facts: Facts) -> Rewritten:
             known[node] = node.value
             return None
         if not all(arg in known for arg in node.args):
-            return None
+            return _with_packed_arrays(node, known) if isinstance(node, bound.Call) else None
         if isinstance(node, bound.Call):
             if not _is_quick(node.function, [known[arg] for arg in node.args], facts):
                 return None
@@ -35,6 +39,21 @@ def fold(query: bound.Query, facts: Facts) -> Rewritten:
         return literal
 
     return apply(query, rule)
+
+
+def _with_packed_arrays(call: bound.Call, known: dict[bound.Node, Outcome]) -> bound.Call:
+    """The call, given each constant array as its bytes: one slot, which no row has to rebuild."""
+    args, parameters = list(call.args), list(call.function.parameters)
+    for at, parameter in enumerate(parameters):
+        items = known.get(args[at])
+        if parameter.is_array and isinstance(items, list) and None not in items:
+            packed = np.array(items, parameter.type.value_type.to_pandas_dtype()).tobytes()
+            args[at] = bound.Literal(pa.binary(), (), packed)
+            parameters[at] = replace(parameter, type=pa.binary())
+    if all(map(is_, args, call.args)):
+        return call
+    function = replace(call.function, parameters=tuple(parameters))
+    return replace(call, args=tuple(args), function=function)
 
 
 def _is_quick(function: Resolved, args: list[Outcome], facts: Facts) -> bool:

@@ -143,6 +143,8 @@ class _Declaration:
         self.check_shape(taken, asks)
         slots = tuple(self.slot(parameter) for parameter in taken)
         result = self.reading(self.python.return_annotation, "its result")
+        if definition.returns is None and result.kind.name in ("ndarray", "ndarray | None"):
+            result = result._replace(kind=INFERRED)  # Only the body shows the dtype.
         self.check_result(result)
         known = facts | {slot.name for slot in slots}
         return Signature(

@@ -129,7 +129,8 @@ def of_table(table: Any, job: Job) -> tuple[Data, tuple[str, ...]]:
             f'no column "{missing}".{did_you_mean(missing, names)} To get the row, give it one '
             "parameter, and pass the others in args= or kwargs=."
         )
-    is_placed = [p.kind is p.POSITIONAL_ONLY or bool(job.call.args) for p in wanted]
+    by_place = bool(job.call.args) or hasattr(job.call.function, "nin")  # A ufunc takes no names.
+    is_placed = [p.kind is p.POSITIONAL_ONLY or by_place for p in wanted]
     keywords = tuple(p.name for p, placed in zip(wanted, is_placed) if not placed)
     return Data(count, convert, [Read(p.name) for p in wanted]), keywords
 

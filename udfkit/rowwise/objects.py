@@ -117,7 +117,7 @@ def _partition(values: Any, key: Callable[[Any], Hashable]) -> list[Any]:
 
 def _alike(values: Any, depth: int) -> Column | Const:
     """Objects of one sort."""
-    first, cls = values[0], type(values[0])
+    cls: Any = type(first := values[0])
     if first is np.nan or (cls is not float and is_missing(Const(first))):
         return Const(first)
     if cls in _TYPES and _SHAPED.get(cls, lambda _: True)(first):

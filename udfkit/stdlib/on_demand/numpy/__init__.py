@@ -2,6 +2,7 @@
 
 values      the compiled forms, and casts
 scalars     what Python's built-ins make of a scalar
+error_state what `np.errstate` and `np.seterr` ask for
 kernels     the ufuncs that are a few instructions
 loops       all other ufuncs, by a call of their own machine code
 ufuncs      promotion, broadcasting, and the operators

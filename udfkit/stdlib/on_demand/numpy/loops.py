@@ -24,6 +24,7 @@ from udfkit.lower import (
     stack,
 )
 from udfkit.lowlevel.task import spend_on
+from udfkit.stdlib.on_demand.numpy.error_state import check_error_state
 from udfkit.stdlib.on_demand.numpy.values import APART, form, new, scalar, width_of
 
 __udfkit_unchecked__ = True
@@ -67,6 +68,7 @@ def _call_info(ufunc: Any, classes: tuple[type, ...]) -> Any:
 
 def _run(ufunc: Any, classes: Any, operands: Any, sizes: Any, strides: Any) -> None:
     """Run a loop, given tuples of its operands' addresses, its sizes, and its strides in bytes."""
+    check_error_state()
     info = _call_info(ufunc, classes)().view(_CallInfo)
     words = stack(8 * len(operands + sizes + strides)).view(c_int64)
     for at, word in enumerate(operands + sizes + strides):

@@ -30,6 +30,7 @@ from udfkit.stdlib.on_demand.numpy.values import (
     put,
     strong,
     tabulate,
+    width_of,
 )
 
 __udfkit_unchecked__ = True
@@ -41,6 +42,11 @@ TAKE_DISPLAYS += np.concatenate, np.hstack
 def in_place(items: Packed, cls: Any, step: Static[int] = 1) -> Any:
     view = Array(items.data, items.size, 1, cls, None)
     return view if step == 1 else _spaced(view, cls, step)
+
+
+@overload(read_only_array)
+def from_bytes(items: bytes, cls: Any) -> Any:
+    return Array(inside(items).data, len(items) // width_of(cls), 1, cls, None)
 
 
 @overload(read_only_array)

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from udfkit.lower import FLOAT, Effect, Refusal, decline, inside, macro, refuse, status, watch
+from udfkit.lower import FLOAT, Effect, Refusal, decline, inside, macro, refuse, status
 from udfkit.lower.calls import Calls
-from udfkit.lower.handlers import INERT
 from udfkit.lower.overloads import special
 from udfkit.lower.types import (
     Const,
@@ -26,6 +25,7 @@ from udfkit.lower.types import (
 from udfkit.lowlevel.integers import word
 from udfkit.stdlib.floats import libm
 from udfkit.stdlib.on_demand.numpy import loops
+from udfkit.stdlib.on_demand.numpy.error_state import check_error_state
 from udfkit.stdlib.on_demand.numpy.kernels import CLIP, COMPARISONS, KERNELS
 from udfkit.stdlib.on_demand.numpy.values import (
     DEFAULTS,
@@ -53,19 +53,6 @@ OPERATORS: dict[Any, np.ufunc] = {
     abs: np.absolute, **COMPARISONS,
 }  # fmt: skip
 _SEQUENCES = list, tuple, range
-_HARMLESS = "ignore", "warn"
-_EVENTS = {"all", *np.geterr()}
-
-INERT[np.errstate] = lambda named: all(k in _EVENTS and x in _HARMLESS for k, x in named.items())
-
-
-def _error_state() -> dict[str, str]:
-    """The events that would stop NumPy or SciPy. Compiled code does not look for them."""
-    found = {event: x for event, x in np.geterr().items() if x not in _HARMLESS}
-    if special_functions := sys.modules.get("scipy.special"):
-        state = special_functions.geterr().items()
-        found |= {event: x for event, x in state if x != "ignore" and event != "memory"}
-    return found
 
 
 def resolve(ufunc: Any, given: Sequence[type]) -> tuple[type, ...] | None:
@@ -73,8 +60,7 @@ def resolve(ufunc: Any, given: Sequence[type]) -> tuple[type, ...] | None:
 
     Python's int and float are weak: they take the class of what is beside them.
     """
-    for event, action in watch(_error_state).items():
-        raise Refusal(f"the error state has {event}={action!r}")
+    check_error_state()
     is_weak = not IS_NUMPY_1 and not all(cls in DEFAULTS for cls in given)
     if IS_NUMPY_1 and len(set(given)) > 1 and {*given} - {*DEFAULTS, *DEFAULTS.values()}:
         raise Refusal("NumPy 1 promotes numbers of different sizes by their values")
