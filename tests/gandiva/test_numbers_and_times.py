@@ -99,6 +99,14 @@ def test_a_seed_gives_gandivas_stream_to_each_call_across_batches():
         assert (rest[0].as_py(), rest[-1].as_py()) == (0.987322736652153, 0.8855956144922597)
 
 
+def test_a_column_of_seeds_cannot_start_streams_without_end():
+    batch = trees.batch_of({"seed": ("int32", list(range(5000)))})
+    projector = trees.projector(gandiva, batch.schema, [("rand", "double", "seed")])
+    assert len(set(projector.evaluate(batch.slice(0, 3))[0].to_pylist())) == 3
+    with pytest.raises(pa.ArrowException, match="at most 4096"):
+        projector.evaluate(batch)
+
+
 def test_each_use_of_random_draws_anew():
     batch = trees.batch_of({"x": ("int8", [0] * 50)})
     arrays = trees.projector(gandiva, batch.schema, [("random", "double")] * 2).evaluate(batch)

@@ -109,6 +109,20 @@ def copy(tmp_path):
     return shutil.copytree(Path(udfkit.__file__).parent, tmp_path / "udfkit", ignore=ignored)
 
 
+def test_udfkit_s_folder_is_swapped_for_an_older_one(copy):
+    script = """if 1:
+        import os, time
+        from udfkit.jit import installation
+        from udfkit.lower import source
+        installation._LOADED = time.time() + 60  # As if both had been installed long before.
+        print(installation.is_replaced(source.__file__))
+        os.rename("udfkit", "withdrawn"), os.rename("older", "udfkit")
+        print(installation.is_replaced(source.__file__))
+    """
+    shutil.copytree(copy, copy.with_name("older"))
+    assert run("-c", script, cwd=copy.parent).split() == ["False", "True"]
+
+
 def test_udfkit_is_upgraded_under_a_running_process(copy):
     script = """if 1:
         import ast, pathlib

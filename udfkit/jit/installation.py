@@ -16,10 +16,22 @@ _SLACK = 2
 _LOADED = time.time()
 
 
+def _on_disk(path: Path) -> Path:
+    """The file itself, or the archive that holds it."""
+    if path.exists():
+        return path
+    return next((parent for parent in path.parents if parent.is_file()), path)
+
+
+_FOLDER = _on_disk(_ROOT).stat()
+
+
 def is_replaced(path: str | Path) -> bool:
     """Whether a file may no longer be the one that this process imported."""
     try:
         stat = _on_disk(Path(path)).stat()
+        if not os.path.samestat(_on_disk(_ROOT).stat(), _FOLDER):
+            return True  # Another release has taken its place, and its files may be old.
     except OSError:
         return True
     # An installer may keep a file's old date, but it cannot set the time of the last change.
@@ -46,10 +58,3 @@ def content_stamp(*names: str) -> str:
 def _stamp(files: list[Path], facts: Iterable[str]) -> str:
     """What old code makes must not be cached under the name of the new."""
     return os.urandom(16).hex() if any(map(is_replaced, files)) else digest(*facts)
-
-
-def _on_disk(path: Path) -> Path:
-    """The file itself, or the archive that holds it."""
-    if path.exists():
-        return path
-    return next((parent for parent in path.parents if parent.is_file()), path)
