@@ -118,7 +118,8 @@ def test_time_tuples_in_the_machines_zone(set_zone):
     def local(stamp: float):
         here, utc = time.localtime(stamp), time.gmtime(stamp)
         stamps = time.mktime(here), time.mktime(datetime(*utc[:6]).timetuple())
-        return here, utc, time.strftime("%a %F %T %j %U", here), stamps
+        shown = str(datetime(*utc[:6], 7).astimezone(PARIS))
+        return shown, here, utc, time.strftime("%a %F %T %j %U", here), stamps
 
     compiled = Compiled(local)
     for zone, start in itertools.product(["UTC", "America/New_York"], [-9e4, 1.2999e9, 1.3205e9]):

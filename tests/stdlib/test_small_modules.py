@@ -1,11 +1,13 @@
 """The smaller modules of the standard library, compiled, against CPython's."""
 
 import colorsys
+import copy
 import csv
 import difflib
 import email.utils
 import fnmatch
 import html
+import io
 import itertools
 import random
 import shlex
@@ -14,6 +16,7 @@ import statistics
 import textwrap
 from decimal import Decimal
 from http import HTTPStatus
+from urllib.parse import unquote_plus
 
 import pytest
 from support.harness import DECLINED, Compiled, check
@@ -66,6 +69,28 @@ def test_a_line_of_csv():
     pieces = [",", ";", '""', '"a,"', '"é;""b"', "x", " "]
     check(fields, [(x + end,) for (x,) in texts(pieces, 700, 5) for end in ("", "\r\n")], 400)
     check(fields, texts(['"', ",", "a", "\n", "\r"], 1000, 5), 700)
+
+
+def test_text_as_a_stream():
+    def streamed(text: str):
+        source, out = io.StringIO(text), io.StringIO()
+        header = next(csv.reader(source), None)
+        skipped = source.readline()
+        sizes = [out.write(line.upper()) for line in source]
+        source.write("end")
+        return header, skipped, sizes, out.getvalue(), source.getvalue(), out.readline()
+
+    check(streamed, texts(["a", "é,", "\n", "\r\n", "\x0b"], 500))
+
+
+def test_copies_and_named_encodings():
+    def changed(text: str):
+        words = unquote_plus(text, encoding="UTF-8").split()
+        twin = copy.copy(words)
+        twin.append("x")
+        return words, twin
+
+    check(changed, texts(["a", "+", "%C3", "%A9"], 100))
 
 
 def test_globs():

@@ -112,6 +112,8 @@ class Statements(Handlers):
                 self.resume(inner.returns)
                 for name in (*inner.captured, *inner.cells, *inner.body.locals):
                     self.variables.pop((inner.path, name), None)
+            elif own_method(kind.python, "__next__"):
+                raise Refusal(f"a {kind} has its own `__next__`; a generator would compile")
             elif self.has_overload(protocol.advance, source):
                 run(self.invoke(protocol.advance, source))
             else:

@@ -110,6 +110,11 @@ def _rise(heap: list[Any], at: int) -> None:
         heap[at], heap[parent], at = heap[parent], heap[at], parent
 
 
+@implements("copy.copy", fold=False)
+def shallow_copy(x: list[Any] | dict[Any, Any] | set[Any]) -> Any:
+    return x.copy() if type(x) in (list, dict, set) else refuse("`copy.copy` is given a subclass")
+
+
 @implements("string.capwords", fold=False)
 def capitalize_words(s: str, sep: str | None = None) -> str:
     return (sep or " ").join(word.capitalize() for word in s.split(sep))

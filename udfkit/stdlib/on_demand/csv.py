@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from io import StringIO
 from typing import Any
 
 from udfkit.lower import Static, compile_time, decline, implements, refuse, watch
@@ -39,7 +40,7 @@ def _records(lines: Any, delimiter: str, quote: str) -> Iterator[list[str]]:
 
 @implements(csv.reader, fold=False)
 def reader(
-    lines: list[Any] | tuple[Any, ...],
+    lines: list[Any] | tuple[Any, ...] | StringIO,
     /,
     *,
     delimiter: Static[str] = ",",

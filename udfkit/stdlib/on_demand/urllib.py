@@ -76,9 +76,11 @@ def port(parts: Any) -> int | None:
 
 
 @implements(parse.unquote, fold=False)
-def unquote(string: str) -> str:
+def unquote(string: str, encoding: str = "utf-8", errors: str = "replace") -> str:
     if "%" not in string:
         return string
+    if encoding.lower() not in ("utf-8", "utf8") or errors != "replace":
+        decline()
     return re.sub(_ESCAPES, _unescaped, string)
 
 
@@ -87,8 +89,8 @@ def _unescaped(run: Any) -> str:
 
 
 @implements(parse.unquote_plus, fold=False)
-def unquote_plus(string: str) -> str:
-    return unquote(string.replace("+", " "))
+def unquote_plus(string: str, encoding: str = "utf-8", errors: str = "replace") -> str:
+    return unquote(string.replace("+", " "), encoding, errors)
 
 
 @implements(parse.quote, fold=False)

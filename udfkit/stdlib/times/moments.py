@@ -332,7 +332,12 @@ for _target in operator.eq, operator.lt, operator.le, operator.gt, operator.ge:
 @implements(datetime.astimezone, fold=False)
 def to_zone(self: datetime, /, tz: Zone = None) -> datetime:
     wall, zone, fold = inside(self)
-    if is_one_zone(stated(zone), stated(tz)):
+    if zone is None:
+        instant = local.instant_of(wall // SECOND, False)
+        if instant != local.instant_of(wall // SECOND, True):
+            decline()  # Versions of CPython differ on a time that clocks skip.
+        return from_utc(instant * SECOND + wall % SECOND, stated(tz))
+    if is_one_zone(zone, stated(tz)):
         return DateTime(wall, tz, fold)
     if fold and not isinstance(tz, ZoneInfo) and zone == tz:
         decline()  # The fold stays only if the two are one object.
