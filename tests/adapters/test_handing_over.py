@@ -48,6 +48,11 @@ def test_polars_integers_of_128_bits():
     nested = pl.Series([[[1, 2]]], dtype=pl.List(pl.Array(pl.Int128, 2)))
     assert total(nested).to_list() == [3]
     assert uk.evaluate("n + 1", pl.DataFrame({"n": [2**100]})).to_list() == [2**100 + 1]
+    widest = pl.DataFrame({"n": pl.Series([2**127 - 1], dtype=pl.Int128)})
+    assert uk.evaluate("n % 10", widest).to_list() == [7]
+    for too_long in "n + 1", "[n]":
+        with pytest.raises(uk.InputError, match="Polars has no dtype"):
+            uk.evaluate(too_long, widest)
 
 
 def test_duckdb_list_views_and_uuids():

@@ -59,10 +59,15 @@ def from_arrow(result: Any, columns: Sequence[Any]) -> Any:
 
 
 def _series(name: str, result: Any) -> pl.Series:
+    problem = f"Polars has no dtype for a result of {result.type}"
     try:
+        if pa.types.is_decimal256(result.type):
+            result = result.cast(pa.decimal128(38, result.type.scale))
+        if "decimal256(" in str(result.type):  # Polars would panic.
+            raise InputError(problem)
         series = pl.from_arrow(result, rechunk=False)
-    except pl.exceptions.ComputeError as error:
-        raise InputError(f"Polars has no dtype for a result of {result.type}") from error
+    except (pl.exceptions.ComputeError, pa.ArrowInvalid) as error:
+        raise InputError(problem) from error
     assert isinstance(series, pl.Series)
     return series.alias(name)
 
