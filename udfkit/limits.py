@@ -20,6 +20,9 @@ TYPE_DEPTH = 64
 VALUE_SIZE = 2**31 - 1
 """Bytes in one value that compiled code makes: a text, or a list's items."""
 
+GROUPED_ROWS = 2**31 - 1
+"""Rows that one call of a plan groups or partitions."""
+
 
 def check(amount: int, limit: int, what: str) -> None:
     if amount > limit:

@@ -143,3 +143,14 @@ class _Frame(Frame):
                 values = _values(output.values, [self.data.iloc[:, at] for at in output.sources])
                 result.insert(place, name, _series(values, result.index))
         return result
+
+    def grouped(self, outputs: Mapping[str, Output], rows: Rows) -> Any:
+        frame = self
+        if not len(self) and rows:  # With no keys, no rows are a group too.
+            frame = _Frame(self.data.reset_index(drop=True).reindex([0]), self.names)
+        return frame.assemble(outputs, rows).reset_index(drop=True)
+
+    def keyed(self, outputs: Mapping[str, Output], rows: Rows) -> Any:
+        result = self.grouped(outputs, rows)
+        keys = list(result.columns[:-1])
+        return (result.set_index(keys) if keys else result).iloc[:, 0].rename(None)

@@ -24,5 +24,10 @@ def schema(dataset: Any) -> pa.Schema:
 
 
 def run(plan: Plan, dataset: Any, threads: int | None) -> Any:
+    if plan._partition is not None:
+        raise InputError(
+            "a plan with groups or windows needs all of a group's rows at once. Use "
+            'dataset.groupby(keys).map_groups(plan, batch_format="pyarrow").'
+        )
     options = {"threads": threads or 1}
     return dataset.map_batches(plan, batch_format="pyarrow", batch_size=None, fn_kwargs=options)

@@ -46,10 +46,10 @@ class Executable:
     def schedulers(self) -> list[Scheduler]:
         return [runner.scheduler for runner in self._runners.values()]
 
-    def on_table(self, table: pa.Table, threads: int | None) -> pa.Table:
+    def on_table(self, table: pa.Table, threads: int | None, weight: int = 1) -> pa.Table:
         runner = self._runners[False]
         table, placement = runner.admit(table)
-        pieces = runner.scheduler.run_table(table, placement.computed, threads)
+        pieces = runner.scheduler.run_table(table, placement.computed, threads, weight)
         if not self.schema:
             return pa.Table.from_batches([_no_columns(sum(map(runner.rows, pieces)))])
         columns = [
@@ -75,7 +75,7 @@ class Executable:
             columns = pieces[0][1]
         elif runner.sources:
             chunks = (runner.chunks(source, batch, pieces, placement) for source in runner.sources)
-            columns = list(map(_concatenate, chunks))
+            columns = list(map(concatenate, chunks))
         else:
             return _no_columns(sum(map(runner.rows, pieces)))
         if order is not None:
@@ -191,7 +191,7 @@ def take(array: pa.Array, rows: pa.Array) -> pa.Array:
         raise too_long() from error
 
 
-def _concatenate(arrays: list[pa.Array]) -> pa.Array:
+def concatenate(arrays: list[pa.Array]) -> pa.Array:
     try:
         return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
     except pa.ArrowInvalid as error:

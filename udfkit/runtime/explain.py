@@ -1,6 +1,7 @@
 """Writes the text of `plan.explain()`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from textwrap import indent
 
 from udfkit.codegen.schedule import Group, Stage
 from udfkit.expr import bound
@@ -14,8 +15,8 @@ from udfkit.runtime.scheduler import Scheduler
 _MOST_DESCRIBED, _LONGEST_CONDITION = 20, 100
 
 
-def describe(query: bound.Query) -> str:
-    lines = display.lines(query)
+def describe(executable: Executable) -> str:
+    lines = display.lines(executable.written)
     if (more := len(lines) - _MOST_DESCRIBED) > 1:
         lines[_MOST_DESCRIBED:] = [f"... and {more:,} more"]
     return "\n".join(_indent(lines))
@@ -34,6 +35,21 @@ def explain(executable: Executable, replayed: Mapping[str, int]) -> str:
     }
     filled = {title: _indent(lines) for title, lines in sections.items()}
     return "\n\n".join("\n".join([title, *lines]) for title, lines in filled.items() if lines)
+
+
+def by_step(queries: Sequence[tuple[str, Executable]], text: Callable[[Executable], str]) -> str:
+    """The text of a plan's one query, or those of several under their titles."""
+    if len(queries) == 1:
+        return text(queries[0][1])
+    steps = [(title, query) for title, query in queries if not _only_passes(query.written)]
+    parts = (f"Step {n}. {title}\n{indent(text(x), '  ')}" for n, (title, x) in enumerate(steps, 1))
+    return "\n\n".join(parts)
+
+
+def _only_passes(query: bound.Query) -> bool:
+    """Whether it does no more than hand columns on."""
+    pairs = query.outputs.items()
+    return not query.where and all(getattr(node, "name", None) == name for name, node in pairs)
 
 
 def units_of(executable: Executable) -> list[Unit]:

@@ -74,6 +74,14 @@ class Frame:
         """All the results, as a frame."""
         raise NotImplementedError
 
+    def grouped(self, outputs: Mapping[str, Output], rows: Rows) -> Any:
+        """Like `assemble`, for a row of each group. `rows` are the groups' first."""
+        return self.assemble(outputs, rows)
+
+    def keyed(self, outputs: Mapping[str, Output], rows: Rows) -> Any:
+        """Like `series`, for the last output of each group. The others are its keys."""
+        return self.series([*outputs.values()][-1], rows)
+
     def type(self, at: int, wanted: pa.DataType | None = None) -> pa.DataType:
         return self._array(at, wanted).type
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from udfkit.codegen.job import BLOCK
 from udfkit.errors import LimitError
 
 
@@ -35,9 +34,14 @@ class Morsel(NamedTuple):
 
 
 def cut(
-    parts: Iterable[pa.RecordBatch | pa.Table], rows: int, threads: int, largest: int, least: int
+    parts: Iterable[pa.RecordBatch | pa.Table],
+    rows: int,
+    threads: int,
+    largest: int,
+    least: int,
+    unit: int,
 ) -> list[Morsel]:
-    """Cut the input into morsels of at most `largest` rows.
+    """Cut the input into morsels of at most `largest` rows, and of whole units.
 
     Among threads, morsels shrink to `least` as the work runs out, so all finish together.
     """
@@ -48,7 +52,7 @@ def cut(
             size = largest
             if threads > 1:
                 share = max((rows - before - start) // (2 * threads), least)
-                size = min(share + -share % BLOCK, largest)
+                size = min(share + -share % unit, largest)
             morsels.append(Morsel(data, start, min(start + size, end), before))
             start += size
         before += end

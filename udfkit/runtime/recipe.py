@@ -22,14 +22,24 @@ class Recipe:
     """Unbound trees and their schema, with the functions that they meant when compiled."""
 
     def __init__(
-        self, schema: pa.Schema, outputs: Mapping[str, nodes.Expr], where: nodes.Expr | None
+        self,
+        schema: pa.Schema,
+        outputs: Mapping[str, nodes.Expr],
+        where: nodes.Expr | None,
+        keys: Mapping[str, nodes.Expr] | None = None,
     ) -> None:
-        self._schema, self._outputs, self._where = schema, outputs, where
+        self.schema, self.outputs, self.where, self.keys = schema, outputs, where, keys
         self._functions: dict[Any, Function[..., Any] | None] = {}
         self._context: decimal.Context | None = None
 
+    @property
+    def is_row_by_row(self) -> bool:
+        """Whether it has no groups, windows or `unnest`, and so is one query."""
+        walked = (node for tree in self.outputs.values() for node in nodes.walk(tree))
+        return self.keys is None and not any(type(n) is nodes.Over or is_unnest(n) for n in walked)
+
     def bind(self) -> bound.Query:
-        return bind(self._schema, self._outputs, self._where)
+        return bind(self.schema, self.outputs, self.where)
 
     def keep(self, compiler: LoweredFunctions) -> None:
         """Note what each name means today, and what the functions that `compiler` froze read."""
@@ -49,12 +59,16 @@ class Recipe:
         """The `__reduce__` value of `make(schema, outputs, where, **options)`."""
         from udfkit.registry import pickling
 
-        outputs = {name: self._pinned(tree) for name, tree in self._outputs.items()}
-        arguments = self._schema, outputs, self._where and self._pinned(self._where)
+        arguments = self.schema, self.pinned(self.outputs), self.where and self._pinned(self.where)
+        if self.keys is not None:
+            options["group_by"] = self.pinned(self.keys)
         return pickling.reduce(_remake, self._context, make, arguments, options)
 
+    def pinned(self, trees: Mapping[str, nodes.Expr]) -> dict[str, nodes.Expr]:
+        return {name: self._pinned(tree) for name, tree in trees.items()}
+
     def _calls(self) -> Iterator[nodes.Call]:
-        for root in filter(None, (self._where, *self._outputs.values())):
+        for root in filter(None, (self.where, *self.outputs.values(), *(self.keys or {}).values())):
             yield from (node for node in nodes.walk(root) if isinstance(node, nodes.Call))
 
     def _pinned(self, root: nodes.Expr) -> nodes.Expr:
@@ -68,6 +82,13 @@ class Recipe:
                 changes |= {"function": self._functions[_key(node)], "builtin": True}
             done[id(node)] = replace(node, **changes) if changes else node
         return done[id(root)]
+
+
+def is_unnest(node: nodes.Expr) -> bool:
+    """Whether it is SQL's `unnest`, and not a user's function of that name."""
+    if type(node) is not nodes.Call or node.name != "unnest":
+        return False
+    return not (node.function or DEFAULT.get(node.name, node.builtin))
 
 
 def _key(call: nodes.Call) -> Any:

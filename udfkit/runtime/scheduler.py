@@ -46,6 +46,8 @@ class Scheduler:
 
     `columns`, throughout, says where the data has each column that the program reads.
 
+    A row's `weight` is how many rows' work it is: the size of a group, if it stands for one.
+
     Without `joins_batches`, each morsel of a table lies within one of its batches.
     """
 
@@ -69,11 +71,13 @@ class Scheduler:
         self._idle = [Worker(program, self.order)]
         self._lock = threading.Lock()
 
-    def run_table(self, table: pa.Table, columns: Any, threads: int | None) -> list[Piece]:
+    def run_table(
+        self, table: pa.Table, columns: Any, threads: int | None, weight: int = 1
+    ) -> list[Piece]:
         parts = [table] if self._joins_batches else table.to_batches()
-        count = self._thread_count(table.num_rows, threads)
-        cut = self._cut(parts, table.num_rows, count)
-        return self._run(cut, table.num_rows, count, columns)
+        count = self._thread_count(table.num_rows, threads, weight)
+        cut = self._cut(parts, table.num_rows, count, weight)
+        return self._run(cut, table.num_rows, count, columns, None, weight)
 
     def run_batch(
         self, batch: pa.RecordBatch, columns: Any, threads: int | None, selection: Any = None
@@ -125,7 +129,13 @@ class Scheduler:
         self._idle.append(worker)
 
     def _run(
-        self, cut: list[Morsel], rows: int, count: int, columns: Any, into: Any = None
+        self,
+        cut: list[Morsel],
+        rows: int,
+        count: int,
+        columns: Any,
+        into: Any = None,
+        weight: int = 1,
     ) -> list[Piece]:
         began = time.perf_counter_ns()
         work = functools.partial(self._work, columns, run_started(), into)
@@ -137,8 +147,8 @@ class Scheduler:
                 pieces = [piece for morsel in cut for piece in work(worker, morsel)]
             finally:
                 self.give_back(worker)
-        if rows >= SMALL:
-            self._row_time = (time.perf_counter_ns() - began) * count / rows
+        if rows * weight >= SMALL:
+            self._row_time = (time.perf_counter_ns() - began) * count / (rows * weight)
         return pieces
 
     def _work(
@@ -169,17 +179,17 @@ class Scheduler:
         with self._lock:
             self.failed_rows += worker.job.failures
 
-    def _cut(self, parts: list[Any], rows: int, count: int) -> list[Morsel]:
+    def _cut(self, parts: list[Any], rows: int, count: int, weight: int = 1) -> list[Morsel]:
         """Every thread gets as many of the smallest morsels, and at least one."""
-        turns = int(rows * self._row_time / (count * _WORTH_A_MORSEL))
+        turns = int(rows * weight * self._row_time / (count * _WORTH_A_MORSEL))
         least = -(-rows // (count * min(max(turns, 1), _MOST_TURNS)))
-        return morsels.cut(parts, rows, count, self._largest, least)
+        return morsels.cut(parts, rows, count, self._largest, least, max(BLOCK // weight, 1))
 
-    def _thread_count(self, rows: int, threads: int | None) -> int:
-        worth = int(rows * self._row_time / _WORTH_A_THREAD)
+    def _thread_count(self, rows: int, threads: int | None, weight: int = 1) -> int:
+        worth = int(rows * weight * self._row_time / _WORTH_A_THREAD)
         if self._is_serial or threads == 1 or worth < 2:
             return 1
-        return max(min(threads or pool.available(), worth, rows // SMALL), 1)
+        return max(min(threads or pool.available(), worth, rows, rows * weight // SMALL), 1)
 
     def _error(self, worker: Worker, morsel: Morsel, columns: Any, started: int) -> Exception:
         row, places = worker.job.failed_row, dict(zip(self.program.columns, columns))
