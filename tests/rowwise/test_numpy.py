@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 rng = np.random.default_rng(0)
 MATRIX = rng.normal(size=(40, 6))
 WEIGHTS, QUARTERS = rng.normal(size=6), ["a", "b", "c", "d"]
+MIXED = ["age", "a", "b", "c"]
 scores = pd.DataFrame(dict(zip("abcdef", MATRIX.T.copy(), strict=True)))
 scores.loc[::9, "b"] = np.nan
 pupils = scores.assign(name="x", age=range(40))
@@ -32,6 +33,13 @@ def distance(row):
         + np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
     )
     return np.round(2 * 6371 * np.arcsin(np.sqrt(h)), 2)
+
+
+def reductions_of_objects(row):
+    some = row[MIXED]
+    weighted = np.dot(some, WEIGHTS[:4]), np.average(some, weights=[1, 2, 0.5, 3])
+    plain = some.values.sum(), some.values.mean(), some.values.max(), some.median()
+    return *weighted, *plain, np.nanmin(some), np.nanmean(some), np.nansum(some), np.nanmedian(some)
 
 
 @numba.njit
@@ -62,6 +70,9 @@ NATIVE = {
     "contiguous row": (lambda r: np.dot(r, WEIGHTS), pd.DataFrame(MATRIX, copy=False)),
     "arithmetic on a row": (lambda r: (np.abs(r) * WEIGHTS - r / 2).sum(), scores),
     "row of objects": (lambda r: np.linalg.norm(r[QUARTERS].astype(float)), pupils),
+    "reductions of objects": (reductions_of_objects, pupils),
+    "arithmetic on objects": (lambda r: (r[MIXED] * WEIGHTS[:4] - 1).sum(), pupils),
+    "median of a row": (lambda r: (r.median(), np.argmax(r)), scores),
     "array as a result": (lambda r: np.array([r.a, r.age]) * 2, pupils),
     "arrays": (length, vectors),
     "arrays, and gaps": (lambda v: 0 if v is None else v[1:] / v.sum(), vectors.shift(3)),

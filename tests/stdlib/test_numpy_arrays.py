@@ -71,6 +71,7 @@ def test_order():
         ),
         *("np.interp(items, [0, 1, 5], [3, 0.1, 7])", "np.interp(n, (0, 3), (0, 1), left=-1)"),
     ]
+    expressions += ["np.unique([n, 0, 1, 1], return_counts=True)"]
     compare(PARAMETERS, expressions, ROWS, declined=0.1)
 
 
@@ -191,6 +192,7 @@ def test_the_type_of_an_array_is_inferred():
         return uk.evaluate(uk.udf(function, strict=True)(uk.col("x")), table).combine_chunks()
 
     assert column(lambda x: np.full(x, 2, np.int8)) == pa.array([[2], [2] * 3], pa.list_(pa.int8()))
+    assert column(lambda x: np.sum([x, 1])) == pa.array([2, 4])
     assert column(lambda x: np.where(x > 2, 0.5, x)) == pa.array([1.0, 0.5])
     assert column(lambda x: np.where(x > 2, "high", "low")) == pa.array(["low", "high"])
 

@@ -47,6 +47,16 @@ def test_scipys_special_functions():
     compare(PARAMETERS, [f"special.{call}" for call in calls.split()], ROWS, special=special)
 
 
+def test_scipys_normal_distribution_and_cosine():
+    norm = pytest.importorskip("scipy.stats").norm
+    cosine = pytest.importorskip("scipy.spatial.distance").cosine
+    expressions = [
+        *("norm.cdf(x)", "norm.sf(x, n, 0.3)", "norm.pdf(x, loc=n, scale=3)", "norm.pdf(n)"),
+        *("norm.ppf(x, n, 1.5)", "norm.ppf(np.float32(x))", "cosine([x, 1, n], (y, 2.5, 1))"),
+    ]
+    compare(PARAMETERS, expressions, ROWS[::3], declined=0.1, norm=norm, cosine=cosine)
+
+
 def test_functions_of_scalars():
     expressions = [
         *("np.round(x)", "np.round(x, 2)", "np.round(x, n)", "np.round(n * 25, -1)"),

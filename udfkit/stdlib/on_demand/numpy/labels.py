@@ -7,7 +7,7 @@ import numpy as np
 
 from udfkit.lower import Fields, decline, inside, refuse, represents
 from udfkit.lower.overloads import special
-from udfkit.lower.types import Record, Value
+from udfkit.lower.types import Record, Value, members
 from udfkit.stdlib.on_demand.numpy.values import class_of, has_form, overload, strong
 
 __udfkit_unchecked__ = True
@@ -24,11 +24,9 @@ class Label(Fields):
 def _label(value: Any) -> Any:
     if has_form(value, Label):
         return inside(value)
-    if not isinstance(value, str):
-        refuse("NumPy is to choose between a text and something else")
-    if value.endswith("\0"):
-        decline()  # An array drops it.
-    return value, max(len(value), 1)
+    if isinstance(value, str) and not value.endswith("\0"):  # An array would drop that.
+        return value, max(len(value), 1)
+    return decline()
 
 
 def _choose(condition: Any, x: Any, y: Any) -> Any:
@@ -42,8 +40,8 @@ def _is_label(value: Value) -> bool:
 
 @special(np.where, fold=False)
 def _where(code: Any, *args: Value) -> Any:
-    is_text = len(args) == 3 and any(x.type.python is str or _is_label(x) for x in args[1:])
-    return code.invoke(_where_one, *args) if is_text else None
+    texts = [any(x.python is str for x in members(y.type)) or _is_label(y) for y in args[1:]]
+    return code.invoke(_where_one, *args) if texts == [True, True] else None
 
 
 def _where_one(condition: Any, x: Any, y: Any) -> Any:
@@ -71,6 +69,8 @@ def _define(target: Any, function: Any) -> None:
 
 
 def _is_equal(text: str, other: Any) -> Any:
+    if not isinstance(other, str):
+        refuse("an array that holds a text is compared with something else")
     return np.bool_(text == _label(other)[0])
 
 

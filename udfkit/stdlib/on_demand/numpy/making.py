@@ -86,6 +86,14 @@ def as_array(a: Items | Number, dtype: Static[Any] = None) -> Any:
     return array(a, dtype)
 
 
+@overload(np.ascontiguousarray, np.ravel, np.ndarray.ravel)
+def contiguous(a: Numeric) -> Any:
+    """It may be a view or a copy, and so cannot be changed."""
+    found = flat(array(a) if isinstance(a, list) else a)
+    data, size, _, cls, _ = inside(found if inside(found).step == 1 else found.copy())
+    return Array(data, size, 1, cls, None)
+
+
 @overload(np.ndarray.astype)
 def as_type(a: np.ndarray, dtype: Static[Any]) -> Any:
     cls = class_named(dtype)

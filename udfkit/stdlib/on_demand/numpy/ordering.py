@@ -72,10 +72,11 @@ def sorting_order(a: Items, *, kind: Static[str | None] = None) -> Any:
 
 
 @overload(np.unique)
-def unique(ar: Items) -> Any:
+def unique(ar: Items, *, return_counts: Static[bool] = False) -> Any:
     array = sort(ar)
-    kept = [at for at in range(len(array)) if not at or _differs(array[at - 1], array[at])]
-    return tabulate(class_of(array), len(kept), lambda at: array[kept[at]])
+    starts = [at for at in range(len(array)) if not at or _differs(array[at - 1], array[at])]
+    values = tabulate(class_of(array), len(starts), lambda at: array[starts[at]])
+    return (values, np.diff([*starts, len(array)])) if return_counts else values
 
 
 def _differs(before: Any, after: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from udfkit.lower import Refusal, Static, compile_time, decline, inside, refuse
+from udfkit.lower.arguments import TAKE_DISPLAYS
 from udfkit.lower.calls import Calls
 from udfkit.lower.overloads import special
 from udfkit.lower.types import Value, constant, known
@@ -30,6 +31,8 @@ from udfkit.stdlib.on_demand.numpy.values import (
 )
 
 __udfkit_unchecked__ = True
+
+TAKE_DISPLAYS.append(np.sum)  # A display is never empty, and so its sum has one class.
 
 _BUFFER = 8192
 """Items. NumPy sums a longer array in pieces if it must cast it, and before 2.3 always did."""
@@ -74,6 +77,8 @@ def _sum(array: Any, cls: Any) -> Any:
 
 @named("sum")
 def total(a: Numeric) -> Any:
+    if isinstance(a, list) and not a:
+        return np.float64(0)
     array = flat(a)
     return _sum(array, _widened(class_of(array)))
 
@@ -189,6 +194,8 @@ def _share(array: Any, count: int) -> Any:
 
 @named("mean")
 def mean(a: Numeric) -> Any:
+    if isinstance(a, list) and not a:
+        return np.float64(np.nan)
     return _share(array := flat(a), len(array))
 
 
@@ -280,5 +287,5 @@ def norm(x: Items, ord: Static[int | float | None] = None) -> Any:
         return np.max(abs(array)) if len(array) else decline()
     if ord is not None and ord != 2:
         refuse("`np.linalg.norm` is compiled for an `ord` of 1, 2 or infinity")
-    packed = array if inside(array).step == 1 else array.copy()
+    packed = np.ravel(array)
     return np.sqrt(packed @ packed)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from udfkit.lower import Refusal, decline
+from udfkit.lower import Refusal, decline, inside
 from udfkit.lower.keyed import keys_of
 from udfkit.lower.overloads import special
 from udfkit.lower.types import Value, constant, known, members
 from udfkit.native.arrays import read_only_array
-from udfkit.stdlib.on_demand.numpy.values import class_of
+from udfkit.stdlib.on_demand.numpy.values import class_of, has_form, strong
 from udfkit.stdlib.on_demand.pandas.row_methods import Objects, holds_objects, is_float, tuple_of
+from udfkit.stdlib.on_demand.pandas.row_objects import number
 from udfkit.stdlib.on_demand.pandas.rows import dtype_of, for_rows, member, series, step_of
 
 _TAKE_ARRAYS = (
@@ -25,7 +26,7 @@ _OPERATORS = operator.add, operator.sub, operator.mul, operator.truediv, operato
 
 
 @for_rows(member("values"), member("to_numpy"))
-def _array_of(code: Any, row: Value) -> Value:
+def _array_of(code: Any, row: Value) -> Any:
     items = tuple_of(code, row)
     if holds_objects(row):
         return code.invoke(Objects, items)
@@ -33,7 +34,27 @@ def _array_of(code: Any, row: Value) -> Value:
     return code.invoke(read_only_array, code.invoke(list, items), *options)
 
 
-def _as_operand(code: Any, value: Value) -> Value:
+def _median(values: Any) -> Any:
+    numbers = values.astype(float)
+    return np.nanmedian(numbers) if np.any(numbers == numbers) else decline()
+
+
+@for_rows(member("median"))
+def _median_of(code: Any, row: Value) -> Any:
+    return code.invoke(_median, _array_of(code, row))
+
+
+def _define_position(name: str) -> None:
+    @for_rows(member(name), getattr(np, name))
+    def position(code: Any, row: Value) -> Any:
+        return code.invoke(getattr(np, f"nan{name}"), _array_of(code, row))
+
+
+_define_position("argmax")
+_define_position("argmin")
+
+
+def _as_operand(code: Any, value: Value) -> Any:
     return value if dtype_of(value) is None else code.invoke(member("values"), value)
 
 
@@ -50,20 +71,39 @@ def _of_size(array: Any, size: int) -> Any:
     return array if len(array) == size else decline()
 
 
+def _number_at(operand: Any, at: int) -> Any:
+    if has_form(operand, Objects):
+        return number(inside(operand).kept[at])
+    item = strong(operand)[at] if isinstance(operand, list | tuple | np.ndarray) else operand
+    return item.item() if isinstance(item, np.generic) else item
+
+
+def _on_objects(code: Any, target: Any, operands: list[Value], labels: Any) -> Value:
+    if isinstance(target, np.ufunc):
+        raise Refusal(f"{target.__name__}() is called on a row of objects. Use astype(float)")
+    items = {
+        label: code.invoke(target, *(code.invoke(_number_at, x, constant(at)) for x in operands))
+        for at, label in enumerate(labels)
+    }
+    return series(items, np.dtype(object))
+
+
 def _elementwise(target: Any, code: Any, /, *args: Value) -> Value | None:
     """A Series with the labels of the rows among the operands."""
     rows = [value for value in args if dtype_of(value) is not None]
     if not rows:
         return None
     labels = keys_of(rows[0].type)
-    if any(dtype_of(row).kind not in "if" or keys_of(row.type) != labels for row in rows):
-        raise Refusal("arithmetic is done on rows that are not of numbers, or whose labels differ")
+    if any(dtype_of(row) == np.dtype(bool) or keys_of(row.type) != labels for row in rows):
+        raise Refusal("arithmetic is done on a row of booleans, or on rows whose labels differ")
     operands = [_as_operand(code, value) for value in args]
     for at, value in enumerate(operands):
         if value.type.python in (list, tuple, np.ndarray):  # pandas does not broadcast these.
             operands[at] = code.invoke(_of_size, value, constant(len(labels)))
         elif not all(issubclass(x.python, int | float | np.number) for x in members(value.type)):
             raise Refusal(f"{target.__name__}() of a row and a {value.type} is not compiled")
+    if any(map(holds_objects, rows)):
+        return _on_objects(code, target, operands, labels)
     array = code.invoke(target, *operands)
     if array.type.python is not np.ndarray:
         raise Refusal(f"{target.__name__}() of a row is not compiled")

@@ -84,7 +84,7 @@ def _extreme(choose: Any) -> list[Any]:
 
 
 def _sum(items: Any) -> Any:
-    return np.sum([item if item == item else type(item)(0) for item in items])
+    return np.sum(tuple(item if item == item else type(item)(0) for item in items))
 
 
 def _sum_of_objects(items: Any) -> Any:
