@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from udfkit import native
-from udfkit.lower import Refusal, Static, compile_time, decline, protocol
+from udfkit.lower import Refusal, Static, compile_time, decline, protocol, watch
 from udfkit.lower.operators import SYMBOLS
 from udfkit.lower.source import is_standard
 from udfkit.stdlib.containers.hashing import STAND_INS
@@ -120,7 +120,7 @@ def as_builtin(value: np.generic, target: Any) -> Any:
 @compile_time
 def _affixes(cls: type) -> tuple[str, str]:
     """What `repr` puts around a scalar's text."""
-    if np.get_printoptions()["legacy"]:
+    if watch(lambda: np.get_printoptions()["legacy"]):
         raise Refusal("NumPy is set to print as an older release did")
     if IS_NUMPY_1:
         return "", ""
