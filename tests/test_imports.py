@@ -25,6 +25,7 @@ ALLOWED = {
     "runtime": ["codegen", "optimize", "expr", "registry", *COMPILER],
     "adapters": ["runtime", "expr", "registry", "lower"],
     "rowwise": ["adapters", "runtime", "expr", "registry", "layouts", "lower"],
+    "duckdb": ["adapters"],
     "verification": ["adapters", "runtime", "expr", "registry"],
     "gandiva": ["runtime", "expr", "registry", "udfkit_functions"],
     "__init__": ["rowwise", "verification", "adapters", "runtime", "expr", "registry"],
@@ -32,6 +33,10 @@ ALLOWED = {
     "__main__": ["cli"],
 }
 EXCEPTIONS = {
+    **{
+        f"udfkit.adapters.duckdb.{name}": ["codegen", *COMPILER]
+        for name in ("callbacks", "native", "vectors")
+    },
     "udfkit.registry.compiled": ["lower", "layouts"],
     "udfkit.registry.inference": ["lower", "layouts"],
     "udfkit.registry.pickling": ["lower"],

@@ -8,6 +8,7 @@ An adapter has whichever of these its library has a use for:
     frame(data)                                              a `frames.Frame`, or None
     DATASETS, schema(dataset), run(plan, dataset, threads)   data that stays on its cluster
     is_host(host), register(host, hosted)                    a `Hosted` function, under its name
+    TAKES_OVERLOADS                                          if that may come with no types yet
 """
 
 from __future__ import annotations
@@ -81,4 +82,5 @@ def register(
             f"pyarrow.compute, not a {type(host).__name__}. "
             "NumPy, pandas and Polars need no registration: call the function on their columns."
         )
-    return adapter.register(host, Hosted.of(function, name, types, on_error))
+    hosted = Hosted.of(function, name, types, on_error)
+    return adapter.register(host, hosted if hasattr(adapter, "TAKES_OVERLOADS") else hosted.exact())
