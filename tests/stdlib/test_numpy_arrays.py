@@ -3,7 +3,6 @@ import random
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.typing import NDArray
@@ -162,11 +161,16 @@ def test_a_matrix_is_rows_and_a_vector_is_a_constant():
     assert plans[0](tensors)["r"].to_pylist() == wanted
     assert plans[0].llvm_ir == plans[1].llvm_ir
     assert "list_value" not in plans[0].source
-    assert pl.DataFrame({"v": rows}).select(cosine(pl.col("v"), rows[0]))["v"].to_list() == wanted
     with pytest.raises(uk.EvaluationError, match=r"b=array\(...\).*not aligned"):
-        cosine(rows, np.array([1.0, 2.0]))
+        cosine(rows, rows[0, :2])
     with pytest.raises(uk.InputError, match="masked items"):
         cosine(np.ma.masked_less(rows, 0), rows[0])
+
+
+def test_a_vector_is_a_constant_in_polars():
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame({"v": np.eye(2)})
+    assert frame.select(cosine(pl.col("v"), np.array([3.0, 4.0])))["v"].to_list() == [0.6, 0.8]
 
 
 def test_an_array_is_a_result():

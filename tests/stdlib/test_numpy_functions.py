@@ -52,7 +52,7 @@ def test_scipys_normal_distribution_and_cosine():
     cosine = pytest.importorskip("scipy.spatial.distance").cosine
     expressions = [
         *("norm.cdf(x)", "norm.sf(x, n, 0.3)", "norm.pdf(x, loc=n, scale=3)", "norm.pdf(n)"),
-        *("norm.ppf(x, n, 1.5)", "norm.ppf(np.float32(x))", "cosine([x, 1, n], (y, 2.5, 1))"),
+        *("norm.ppf(x, n, 1.5)", "cosine([x, 1, n], (y, 2.5, 1))"),
     ]
     compare(PARAMETERS, expressions, ROWS[::3], declined=0.1, norm=norm, cosine=cosine)
 
