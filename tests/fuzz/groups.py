@@ -44,7 +44,7 @@ _IN_ORDER = {
     "string_agg": ["s", "c, '; '"],
 }
 _DISTANCES = {
-    **dict.fromkeys("inu", ("0", "1", "3", "100")),
+    **dict.fromkeys("in", ("0", "1", "3", "100")),
     **dict.fromkeys("xfm", ("0", "0.5", "2")),
     **dict.fromkeys("dt", ("INTERVAL 1 DAY", "INTERVAL 30 HOUR", "INTERVAL 1 MONTH")),
 }

@@ -135,6 +135,12 @@ class Plan:
         """Keys such that rows which differ in them never meet. None if no two rows ever do."""
         return None if isinstance(self._executable, Executable) else self._executable.partition
 
+    def _with_partition(self, names: Sequence[str]) -> Plan:
+        """A plan of the columns that this one uses, and of its `_partition` under these names."""
+        keys = self._recipe.pinned(dict(zip(names, self._partition or ())))
+        select = {name: builder.col(name) for name in self.columns}
+        return Plan(self._recipe.schema, {**select, **keys}, on_error="null")
+
     @property
     def _schedulers(self) -> list[Scheduler]:
         executables = {executable for _, executable in self._queries}

@@ -12,6 +12,9 @@ from udfkit.expr.nodes import Call, Edge, Expr, Literal, Over
 from udfkit.expr.sql import AGGREGATES
 from udfkit.registry import DEFAULT, Function
 
+BEFORE_PEERS = "EARLIER ROWS"
+"""The unit of a frame that is like RANGE, but ends before the row's peers."""
+
 _OF_LISTS = """avg bit_and bit_or bit_xor bool_and bool_or max median min mode product stddev_pop
     stddev_samp string_agg sum var_pop var_samp"""
 _FUNCTIONS = {
@@ -86,10 +89,7 @@ def _row_number(window: Over) -> Expr:
 
 
 def _rank(window: Over) -> Expr:
-    so_far, peers = (
-        _over(window, _COUNT, "RANGE", e) for e in (forms.FIRST_ROW, forms.CURRENT_ROW)
-    )
-    return forms.operator("+", forms.operator("-", so_far, peers), Literal(1))
+    return forms.operator("+", _over(window, _COUNT, BEFORE_PEERS, forms.FIRST_ROW), Literal(1))
 
 
 def _dense_rank(window: Over) -> Expr:

@@ -84,7 +84,7 @@ class Sorted:
         for turn, key in enumerate(keys):
             arranged = values_of(self.arrange(key) if turn else plain.arrange(key), np.int64)
             if plain.places is None and not turn:  # It may be the caller's own.
-                arranged = arranged.copy()
+                arranged = np.positive(arranged, out=empty(plain.rows, np.int64))
             launch(kernels.sort, self._sorts(arranged), self._threads)
 
     @cached_property

@@ -67,13 +67,14 @@ class _Uncollected(BindError):
 class Collector:
     """Rewrites expressions over a group's rows as expressions over one row of lists and keys.
 
-    While it `takes_totals`, the built-ins that `totals` has are columns of that row too.
+    The built-ins that `totals` has are columns of that row too. It has fewer if it `is_sliding`:
+    if a list is a frame that need not start where its group does.
     """
 
     def __init__(
         self, inputs: Inputs, keys: Sequence[Expr], order: Sequence[nodes.SortKey] = ()
     ) -> None:
-        self.inputs, self.takes_totals = inputs, True
+        self.inputs, self.is_sliding = inputs, False
         self.keys = {self._exact(key): inputs.key(key) for key in keys}
         self.order = self._sorts(order)
         self.fields: dict[Source, pa.Field] = {}
@@ -144,7 +145,9 @@ class Collector:
     def _total(self, name: str, node: Expr, value: Expr) -> Collecting | None:
         item, form = self._row_argument(value).type, "sum" if name == "avg" else name
         type = totals.type_of(form, item)
-        if not self.takes_totals or type is None or (name == "avg" and family(item) == "decimal"):
+        if type is None or (name == "avg" and family(item) == "decimal"):
+            return None
+        if self.is_sliding and family(type) == "decimal":
             return None
         selection, (column,) = self._select(node, [value], [True])
         total = self._column(Source(column, selection, form), type)

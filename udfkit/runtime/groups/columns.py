@@ -29,6 +29,14 @@ def bits_of(flags: Array) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
+def flags_of(array: pa.Array) -> Array:
+    """A byte for each boolean."""
+    bits = np.frombuffer(array.buffers()[1] or b"", np.uint8)[array.offset // 8 :]
+    return np.unpackbits(bits, count=array.offset % 8 + len(array), bitorder="little")[
+        array.offset % 8 :
+    ]
+
+
 def widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(LARGE[column.type]) if column.type in LARGE else column
 
@@ -70,7 +78,7 @@ def _moved(
 
     def buffer(values: pa.ChunkedArray) -> pa.Buffer:
         if family(values.type) == "bool":
-            move(values.cast(pa.int8()), flags := empty(rows, np.int8))
+            move(pa.chunked_array([flags_of(joined(values))]), flags := empty(rows, np.int8))
             return bits_of(flags.view(bool))
         move(values, target := empty(rows, f"i{values.type.byte_width}"))
         return pa.py_buffer(target)

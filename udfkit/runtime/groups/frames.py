@@ -1,5 +1,6 @@
 """A window's frames: for each place, the range of places that its row's call sees."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +12,15 @@ from udfkit.expr.interpreter import Failure
 from udfkit.expr.nodes import Expr
 from udfkit.expr.render import render
 from udfkit.runtime.groups import kernels
+from udfkit.runtime.groups.aggregates import BEFORE_PEERS
 from udfkit.runtime.groups.collect import Sort
-from udfkit.runtime.groups.launch import Array, call, empty
+from udfkit.runtime.groups.launch import PIECE, Array, call, empty
 from udfkit.runtime.groups.lists import Groups, Spans
 from udfkit.runtime.groups.steps import Inputs
 from udfkit.runtime.groups.words import words
 from udfkit.stored import family
 
-_UNBOUNDED = 2**40
+_UNBOUNDED, _SLABS = 2**40, 8
 _MEASURED = ("integer", "float", "decimal", "date", "time", "timestamp", "duration")
 
 
@@ -37,35 +39,49 @@ class Frame:
     """The frame of one window."""
 
     def __init__(self, window: nodes.Over, order: tuple[Sort, ...], inputs: Inputs) -> None:
-        self._order = order
+        self._order, self._has_peers = order, window.unit != BEFORE_PEERS
         self._start, self._end = (_edge(edge, window, inputs) for edge in window.args[1:3])
         is_first, is_last = self._start == -_UNBOUNDED, self._end == _UNBOUNDED
         self.is_growing = is_first or (self._start is None and not order)
         """Whether every frame starts where its partition does."""
         self.is_whole = self.is_growing and (is_last or (self._end is None and not order))
+        self.is_whole &= self._has_peers
         self.ends_at_row = self._end == 0
 
-    def spans(self, groups: Groups) -> Spans:
-        starts, ends = self._edges(groups, self._start, 0), self._edges(groups, self._end, 1)
-        return Spans(starts, np.maximum(starts, ends, out=ends))
-
-    def _edges(self, groups: Groups, edge: _Edge, is_end: int) -> Array:
-        plain = groups.plain
-        edges = empty(plain.rows)
-        if isinstance(edge, int):
-            call(kernels.step, plain.offsets, plain.count, edge + is_end, edges)
-        else:
-            searched = self._measures(groups, edge) if edge else [self._peers(groups)] * 2
-            call(kernels.search, plain.offsets, plain.count, *searched, is_end, edges)
-        return edges
-
-    def _measures(self, groups: Groups, edge: _Search) -> list[Array]:
-        """The words of the keys and of the targets, which are made together so as to compare."""
-        keys, targets = (groups.rows.table[name] for name in edge)
-        both = words(
-            pa.chunked_array(keys.chunks + targets.chunks, keys.type), True, *self._order[0][1:]
+    def slabs(self, groups: Groups) -> Iterator[tuple[int, Spans]]:
+        """The frames in a few slabs, so that little is held, each with its first place."""
+        rows, offsets = groups.plain.rows, groups.plain.offsets
+        edges = self._start, self._end
+        searched = self._measures(groups)
+        if None in edges:
+            searched[None] = (self._peers(groups),) * 2
+        start, end = (
+            (kernels.step, x + is_end)
+            if isinstance(x, int)
+            else (kernels.search, *searched[x], is_end * self._has_peers)
+            for is_end, x in enumerate(edges)
         )
-        return [self._by_place(groups, half) for half in (both[: len(keys)], both[len(keys) :])]
+        for first in range(0, rows or 1, length := max(PIECE, -(-rows // _SLABS))):
+            last, group = min(first + length, rows), offsets.searchsorted(np.int32(first), "right")
+            spans = Spans(empty(last - first), empty(last - first))
+            for (kernel, *args), edges in zip((start, end), spans):
+                call(kernel, offsets[group - 1 :], first, last, edges, *args)
+            np.maximum(*spans, out=spans.ends)
+            yield first, spans
+
+    def _measures(self, groups: Groups) -> dict[_Edge, tuple[Array, ...]]:
+        """For each edge that is searched for, the words of its keys and of its targets, by place."""
+        found: dict[_Edge, tuple[Array, ...]] = {}
+        for edge in (edge for edge in (self._start, self._end) if isinstance(edge, _Search)):
+            keys, targets = (groups.rows.table[name] for name in edge)
+            together = pa.chunked_array(
+                keys.chunks + targets.chunks, keys.type
+            )  # So as to compare.
+            both = words(together, True, *self._order[0][1:])
+            found[edge] = tuple(
+                self._by_place(groups, x) for x in (both[: len(keys)], both[len(keys) :])
+            )
+        return found
 
     def _peers(self, groups: Groups) -> Array:
         """A word for each place, which rises where any key of the order changes."""

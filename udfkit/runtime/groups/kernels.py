@@ -121,15 +121,44 @@ def compare_texts(
         differs[0] = 1
 
 
-def fold(step: Any, values: Any, ids: Any, rows: int, totals: Any, running: Any) -> None:
-    """Take each value into its group's total, and note that total in `running` if there is one."""
-    row, width = 0, 2 if step is add_wide else 1
+def fold(
+    step: Any, values: Any, kept: Any, blank: Any, ids: Any, rows: int, totals: Any, running: Any
+) -> None:
+    """Take each value into its group's total, and note that total in `running` if there is one.
+
+    If there are flags of those that are `kept`, `blank` stands for the rest.
+    """
+    row, width, other = 0, 2 if step is add_wide else 1, blank[0]
     while row < rows:
-        total = totals + ids[row] * width
-        step(total, values[row])
+        total, value = totals + ids[row] * width, values[row]
+        step(total, value if kept is None or kept[row] else other)
         if running is not None:
             running[row * width] = total[0]
             running[row * width + width - 1] = total[width - 1]
+        row += 1
+
+
+def slide(step: Any, values: Any, starts: Any, ends: Any, rows: int, front: Any, out: Any) -> None:
+    """The total of each frame that has values, in the way of `sliding`.
+
+    `front` holds the total of none, that of the back, and then those from each value of the front.
+    """
+    row = middle = reached = known = 0
+    while row < rows:
+        first, end = starts[row], ends[row]
+        if first < end and (end < reached or not below(middle - first - 1, known)):
+            total, at, known = front + 2, end, end - first
+            total[0] = front[1] = front[0]
+            while at > first:
+                at -= 1
+                step(total, values[at])
+                total[1], total = total[0], total + 1
+            middle = reached = end
+        while first < end and reached < end:
+            step(front + 1, values[reached])
+            reached += 1
+        out[row] = front[middle - first + 1 if first < end else 0]
+        step(out + row, front[1])
         row += 1
 
 
@@ -260,35 +289,37 @@ def _insert(words: Any, rows: Any, size: int) -> None:
         at += 1
 
 
-def step(offsets: Any, groups: int, distance: int, edges: Any) -> None:
-    """For each place, the one at a distance from it, kept within its group or at its end."""
-    group = 0
-    while group < groups:
-        at = start = offsets[group]
-        end = offsets[group + 1]
-        while at < end:
-            edges[at] = least(most(at + distance, start), end)
+def step(offsets: Any, first: int, last: int, edges: Any, distance: int) -> None:
+    """For each place from `first` on, the one at a distance from it, kept within its group.
+
+    `offsets` starts at the group of the first place.
+    """
+    at = first
+    while at < last:
+        start, end, offsets = offsets[0], offsets[1], offsets + 1
+        while at < least(end, last):
+            edges[at - first] = least(most(at + distance, start), end)
             at += 1
-        group += 1
 
 
-def search(offsets: Any, groups: int, words: Any, targets: Any, is_end: int, edges: Any) -> None:
-    """For each place, the first of its group whose word reaches its target, or else passes it.
+def search(
+    offsets: Any, first: int, last: int, edges: Any, words: Any, targets: Any, is_end: int
+) -> None:
+    """Like `step`: the first place of its group whose word reaches its target, or else passes it.
 
     Targets mostly rise, but a month before 31 March may be earlier than one before 30 March.
     """
-    group = 0
-    while group < groups:
-        at = edge = start = offsets[group]
-        end = offsets[group + 1]
-        while at < end:
+    at = first
+    while at < last:
+        edge = start = offsets[0]
+        end, offsets = offsets[1], offsets + 1
+        while at < least(end, last):
             while edge < end and _is_before(words[edge], targets[at], is_end):
                 edge += 1
             while edge > start and not _is_before(words[edge - 1], targets[at], is_end):
                 edge -= 1
-            edges[at] = edge
+            edges[at - first] = edge
             at += 1
-        group += 1
 
 
 def _is_before(word: int, target: int, is_end: int) -> bool:

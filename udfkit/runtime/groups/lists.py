@@ -14,10 +14,10 @@ from udfkit.expr.interpreter import show
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.groups.arrangement import Arrangement, Sorted
 from udfkit.runtime.groups.collect import Selection, Sort, Source
-from udfkit.runtime.groups.columns import bits_of, joined, take, take_ascending
+from udfkit.runtime.groups.columns import bits_of, flags_of, joined, take, take_ascending
 from udfkit.runtime.groups.launch import Array, empty
 from udfkit.runtime.groups.steps import Rows
-from udfkit.runtime.groups.totals import Totals
+from udfkit.runtime.groups.totals import Totals, over_frames
 from udfkit.runtime.groups.words import words
 from udfkit.stored import to_stored
 
@@ -58,7 +58,7 @@ class Groups:
         self._sorted: dict[tuple[Sort, ...], Arrangement | Sorted] = {(): self.plain}
         self._kept: dict[Selection, Kept] = {}
         self._totals: dict[tuple[Selection, bool], Totals] = {}
-        self._arranged: dict[tuple[str, tuple[Sort, ...]], pa.Array] = {}
+        self._arranged: dict[tuple[str, Selection], pa.Array] = {}
 
     @property
     def spans(self) -> Spans:
@@ -78,7 +78,7 @@ class Groups:
             if mask is not None:
                 before = empty(len(mask) + 1)
                 before[0] = 0
-                np.cumsum(mask.to_numpy(zero_copy_only=False), out=before[1:])
+                np.cumsum(flags_of(mask), out=before[1:])
             self._kept[selection] = Kept(mask, before)
         return self._kept[selection]
 
@@ -96,9 +96,11 @@ class Groups:
         """
         needed = {executable.written.schema.field(at).name for at in executable.needed}
         columns, picks = dict(more or {}), picks or (lambda: self.plain.firsts)
+        has_lists = any(source.form == "list" for source in fields if source.selection)
         for source, field in fields.items():
             if field.name in needed and source.selection:
-                columns[field.name] = self._column(source, source.selection, field.type, spans)
+                own = spans or (self.spans if has_lists and source.form == "count" else None)
+                columns[field.name] = self._column(source, source.selection, field.type, own)
             elif field.name in needed:
                 pick = take if spans else take_ascending
                 columns[field.name] = pick(self.rows.table[source.name], picks())
@@ -116,6 +118,7 @@ class Groups:
             ids, arrange = self.plain.ids, joined
             if selection.order:
                 arrange = self.sorted(selection.order).arrange
+            if selection.order and self.plain.count > 1:
                 ids = np.repeat(np.arange(self.plain.count, dtype=np.int32), self.spans.sizes)
             mask = self._mask(selection, arrange)
             self._totals[selection, is_running] = Totals(ids, self.plain.count, mask, is_running)
@@ -124,7 +127,10 @@ class Groups:
             return totals.count()
         if selection.order:
             return totals(
-                source.form, pa.chunked_array([self._arrange(source.name, selection.order)])
+                source.form,
+                pa.chunked_array(
+                    [self.sorted(selection.order).arrange(self.rows.table[source.name])]
+                ),
             )
         return totals(source.form, self.rows.table[source.name])
 
@@ -137,17 +143,23 @@ class Groups:
         spans = kept.narrow(spans or self.spans)
         if source.form == "count":
             return pa.array(spans.sizes).cast(type)
-        items = self._arrange(source.name, selection.order)
-        items = items if kept.mask is None else items.filter(kept.mask)
+        items = self._items(
+            source.name, Selection(selection.order) if kept.mask is None else selection
+        )
         if source.form == "list":
             return views(type, items, spans)
+        if source.form not in ("first", "last"):
+            return over_frames(source.form, items, *spans, self.plain.threads)
         ends = spans.starts if source.form == "first" else spans.ends - 1
         return take(pa.chunked_array([items]), ends, spans.starts == spans.ends, type)
 
-    def _arrange(self, name: str, order: tuple[Sort, ...]) -> pa.Array:
-        if (name, order) not in self._arranged:
-            self._arranged[name, order] = self.sorted(order).arrange(self.rows.table[name])
-        return self._arranged[name, order]
+    def _items(self, name: str, selection: Selection) -> pa.Array:
+        """A column's values at the places that are kept."""
+        if (name, selection) not in self._arranged:
+            items = self.sorted(selection.order).arrange(self.rows.table[name])
+            mask = self.kept(selection).mask
+            self._arranged[name, selection] = items if mask is None else items.filter(mask)
+        return self._arranged[name, selection]
 
     def _mask(
         self, selection: Selection, arrange: Callable[[pa.ChunkedArray], pa.Array]

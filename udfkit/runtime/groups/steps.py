@@ -96,7 +96,7 @@ class Inputs:
 
     def reserve(self, text: str) -> str:
         """A name that reads like `text`, and that no other column has."""
-        name = new_name(text, self._taken)
+        name = new_name(text.replace("system.main.", ""), self._taken)
         self._taken.add(name.lower())
         return name
 

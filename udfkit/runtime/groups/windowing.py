@@ -79,7 +79,7 @@ class Windowing:
         if (plainer := spelled_out(node, window)) is not None:
             return self._rewrite(plainer, is_caught)
         frame = Frame(window, collector.order, self.inputs)
-        collector.takes_totals = frame.is_whole or (frame.is_growing and bool(builtin_name(node)))
+        collector.is_sliding = not (frame.is_whole or (frame.is_growing and builtin_name(node)))
         if (found := collector.collecting(node)) is None:
             return None
         own = replace(window, args=(node, *window.args[1:]))
@@ -117,8 +117,9 @@ def _kind(window: Over, frame: Frame, found: Collecting, collector: Collector) -
             f"{render(node)} needs a frame that starts at UNBOUNDED PRECEDING. "
             "Over any other, use list_distinct(list(...) OVER (...))."
         )
-    if frame.is_growing and {source.form for source in collector.fields} <= totals.NAMES:
-        return _Running
+    if {source.form for source in collector.fields} <= totals.NAMES:
+        is_counted = name == "count" and (found.selection.order or not frame.ends_at_row)
+        return _Running if frame.is_growing and not is_counted else _Framed
     return _Sliding if name in sliding.NAMES else _Framed
 
 
@@ -159,19 +160,23 @@ class _Call:
 
 
 class _Whole(_Call):
-    title = "Once for each partition"
+    title = "Each partition"
 
     def __call__(self, groups: Groups) -> pa.ChunkedArray:
         return gather(self.run(groups), groups.plain.ids, groups.plain.threads)
 
 
 class _Framed(_Call):
-    title = "Once for each frame"
+    title = "Each frame"
 
     def __call__(self, groups: Groups) -> pa.ChunkedArray:
-        arrangement = groups.sorted(self.order)
-        values = self.run(groups, self.frame.spans(groups), lambda: arrangement.order)
-        return arrangement.restore(values)
+        slabs = (self.slab(groups, *slab) for slab in self.frame.slabs(groups))
+        return groups.sorted(self.order).restore(_chained(slabs))
+
+    def slab(self, groups: Groups, first: int, frames: Spans) -> pa.ChunkedArray:
+        """The values of the places from `first` on, which have these frames."""
+        places = slice(first, first + len(frames.starts))
+        return self.run(groups, frames, lambda: groups.sorted(self.order).order[places])
 
 
 class _Running(_Call):
@@ -182,12 +187,11 @@ class _Running(_Call):
     def __call__(self, groups: Groups) -> pa.ChunkedArray:
         [source], arrangement = self.collector.fields, groups.sorted(self.order)
         values = pa.chunked_array([groups.total(source, self.found.selection, is_running=True)])
-        if self.frame.ends_at_row:
-            return arrangement.restore(values) if self.order else values
-        values = values if self.order else pa.chunked_array([arrangement.arrange(values)])
-        starts, ends = self.frame.spans(groups)
-        values = take(values, ends - 1, starts == ends)
-        return arrangement.restore(values.fill_null(0) if source.form == "count" else values)
+        if not self.frame.ends_at_row:
+            values = values if self.order else pa.chunked_array([arrangement.arrange(values)])
+            slabs = self.frame.slabs(groups)
+            values = _chained(take(values, ends - 1, starts == ends) for _, (starts, ends) in slabs)
+        return arrangement.restore(values) if self.order or not self.frame.ends_at_row else values
 
 
 class _Scan(_Call):
@@ -212,7 +216,7 @@ class _Scan(_Call):
         return groups.sorted(self.order).restore(values)
 
 
-class _Sliding(_Scan):
+class _Sliding(_Framed):
     """A built-in aggregate over any frames. A call does a run of them, no shorter than any one."""
 
     title = "A sliding total"
@@ -227,17 +231,26 @@ class _Sliding(_Scan):
         entry = sliding.sliding(name, items.type.value_type, whole.type)
         return schema, _call_of(name, entry, pa.list_(whole.type), args)
 
-    def __call__(self, groups: Groups) -> pa.ChunkedArray:
-        frames, arrangement = self.frame.spans(groups), groups.sorted(self.order)
-        rows, length = arrangement.rows, max(int(frames.sizes.max(initial=0)), _SHORTEST_RUN)
+    def type_of(self, value: bound.Node) -> pa.DataType:
+        return value.type.value_type
+
+    def slab(self, groups: Groups, first: int, frames: Spans) -> pa.ChunkedArray:
+        rows, length = len(frames.starts), max(int(frames.sizes.max(initial=0)), _SHORTEST_RUN)
         firsts = np.arange(0, rows, length, dtype=np.int32)
         runs = Spans(firsts, np.append(firsts, np.int32(rows))[1:])
         read = Spans(np.minimum.reduceat(frames[0], firsts), np.maximum.reduceat(frames[1], firsts))
         kept = groups.kept(self.found.selection)
         edges = [views(_EDGES, pa.array(edge), runs) for edge in kept.narrow(frames)]
         more = dict(zip(_FRAMES.names, [*edges, pa.array(kept.narrow(read).starts)]))
-        lists = self.run(groups, read, lambda: arrangement.order[firsts], more)
-        return arrangement.restore(_flattened(lists, runs))
+        lists = self.run(
+            groups, read, lambda: groups.sorted(self.order).order[first + firsts], more
+        )
+        return _flattened(lists, runs)
+
+
+def _chained(parts: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    columns = list(parts)
+    return pa.chunked_array([chunk for each in columns for chunk in each.chunks], columns[0].type)
 
 
 def _call_of(name: str, entry: Any, type: pa.DataType, args: dict[str, bound.Node]) -> bound.Node:
