@@ -15,6 +15,7 @@ from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, Outcome, error_of, evaluate_row, show
 from udfkit.registry.definition import EMPTY
 from udfkit.registry.function import Function
+from udfkit.registry.inference import listed
 from udfkit.runtime import frames, originals
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
@@ -140,12 +141,12 @@ def _compare(
         change = objects[column].change or "their classes would be lost"
         notes.append(f"Arrow cannot hold the objects of {column}: {change}")
     code = executable.compiler(root.function) if isinstance(root, bound.Call) else None
-    if code and code.refusal:
-        notes.append(f"it cannot be compiled: {code.refusal}")
+    if code and code.refusals:
+        notes.append(f"{'part of ' * code.is_split}it cannot be compiled: {listed(code.refusals)}")
     if code and code.is_volatile and mismatches:
         notes.append("it is volatile, so two calls need not agree")
     replays = sum(scheduler.replayed.total() for scheduler in executable.schedulers)
-    is_native = (code is None or code.instance is not None) and not uncompiled
+    is_native = (code is None or code.is_whole) and not uncompiled
     return Report(name, len(table), is_native, mismatches, failures, replays, notes)
 
 

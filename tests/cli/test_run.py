@@ -150,3 +150,17 @@ def test_ten_times_the_rows_take_no_more_memory(kind, columns, few):
         argv += "--threads", "1"  # The allocator keeps some megabytes for each thread that starts.
         peaks.append(int(subprocess.check_output([sys.executable, "-c", script, *argv])))
     assert peaks[2] <= 1.2 * peaks[1]
+
+
+def test_a_file_s_lambdas_and_plain_functions_are_called_by_name(udfkit, tmp_path):
+    lines = (
+        "import udfkit as uk",
+        "cli_twice = uk.udf(lambda n: 2 * n)",
+        "cli_loud = lambda word: word.upper()",
+        "def length(word): return -1",
+        "def cli_helper(options: object): pass",
+    )
+    (tmp_path / "plain.py").write_text("\n".join(lines))
+    items = "cli_twice(n) AS a", "cli_loud(word) AS b", "length(word) AS c"
+    ran = udfkit("run", "t.csv", "--udfs", "plain.py", "-s", *items, "--limit", "1")
+    assert ran == (0, "a,b,c\n2,A,1\n", "")

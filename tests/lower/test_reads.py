@@ -144,9 +144,9 @@ def test_what_only_a_cut_branch_reads_is_left_out():
     assert session.reads.labels == ["RATE"]
 
 
-def test_size_counts_the_items_of_containers():
+def test_the_cost_of_a_check_counts_the_items_of_containers():
     function = written("TABLE = dict.fromkeys(range(500), 1)\ndef f(n): return TABLE[n]")
-    assert 1000 < reads_of(function).size < 1050
+    assert 1900 < reads_of(function).checks_for(10**6) < 2010
 
 
 def test_library_code_is_lowered_again_when_what_it_watches_changes():

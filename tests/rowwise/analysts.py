@@ -1,9 +1,11 @@
 """Functions as a hurried analyst writes them for pandas's `apply`, each with data to run on."""
 
+import ast
 import math
 import os
 import re
 import string
+from collections import Counter, OrderedDict, defaultdict
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -38,6 +40,10 @@ days = pd.Series([date(2020, 2, 29), date(2021, 1, 1), None, date(1999, 12, 31)]
 FARES = pd.Series({"Oslo": 9.5, "Lima": 2.0, "Pune": 1.25})
 ZONES = pd.DataFrame({"zone": ["N", "S", "E"], "tax": [25, 18, 5]}, index=["Oslo", "Lima", "Pune"])
 CODES = {"Oslo": 1, "Lima": 2}
+TYPICAL = trips.groupby(["city", "paid"]).km.median().rename({True: 1, False: 0})
+COUNTS = cities.value_counts()
+SEEN, ORDER = defaultdict(int, Oslo=3, Lima=1), OrderedDict(Oslo=1)
+literals = pd.Series(["['a', \"b's\"]", "[]", "{'k': [1, -2.5e3, None]}", "'\"'", "True", "(1,)"])
 STOP_WORDS = {"lee", "bo"}
 
 
@@ -59,6 +65,17 @@ def safe_int(x):
 def with_fee(row):
     row["fee"] = row["stops"] * 2.5
     row["late"] = row["stops"] > 2
+    return row
+
+
+def filled(row):
+    if pd.isnull(row["km"]):
+        row["km"] = FARES[row["city"]]
+    return row["km"]
+
+
+def games(row):
+    row["games"] = row["won"] + row["lost"]
     return row
 
 
@@ -183,4 +200,22 @@ NATIVE = {
     "among": (lambda r: "Oslo" in r.values, trips[["id", "city"]]),
     "tuple": (tuple, counts),
     "to_dict": (lambda r: r.to_dict(), counts),
+    "dict": (lambda r: "{won}:{lost}".format(**r) + str(len(dict(r))), counts),
+    "filled": (filled, trips),
+    "games": (games, counts),
+    "middle": (lambda r: (r.median(), r.prod(), r.fillna(1).argmax()), marks),
+    "first_valid": (lambda r: r.first_valid_index() * int(r.isin([0, 1]).sum()), marks),
+    "masked": (lambda r: (r[r > 1].index.tolist(), list(r.index[r < 1])), marks),
+    "kept": (lambda r: r.dropna().iloc[0] + r[r < 8].mean(), marks),
+    "bound_method": ("{:.2f}".format, km),
+    "type_guard": (lambda x: "?" if type(x) is float and np.isnan(x) else x[:1], names.dropna()),
+    "literal": (ast.literal_eval, literals),
+    "set": (lambda x: (Counter(x), set(x[:1])), tags),
+    "dict_kinds": (lambda x: SEEN[x.replace("Pune", "Lima")] + ORDER.get(x, 0), cities),
+    "rare": (lambda x: "other" if x in COUNTS[COUNTS < 2] else x, cities),
+    "filtered": (lambda x: trips[trips.city == x].km.max(), cities),
+    "matches": (lambda r: len(trips[(trips.city == r.city) & (trips.stops == r.id)]), trips),
+    "first_match": (lambda x: trips.loc[trips["id"] == x + 1, "city"].values[0], stops % 6),
+    "two_keys": (lambda r: TYPICAL[r.city][int(r.paid)] + TYPICAL.loc[r.city, +r.paid], trips),
+    "by_place_outside": (lambda x: ZONES.iloc[x % 3]["zone"], stops),
 }

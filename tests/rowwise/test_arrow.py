@@ -113,3 +113,20 @@ def test_the_advice_of_a_call_on_columns_can_be_followed():
         with pytest.raises(uk.EvaluationError, match=r'on_error="null" to uk.apply'):
             function(TABLE["units"])
         assert uk.apply(TABLE["units"], function, on_error="null").to_pylist() == [1, 0.5, None]
+
+
+def test_a_generator_gives_lists():
+    def upto(n):
+        yield from range(n)
+
+    got = uk.apply(pa.array([2, None, 0]), upto, skip_nulls=True, strict=True)
+    assert got.to_pylist() == [[0, 1], None, []]
+
+
+def test_a_type_that_is_refused_gets_its_remedy():
+    @uk.udf
+    def twice(n: int) -> int:
+        return 2 * n
+
+    with pytest.raises(uk.BindError, match="n is annotated int, and is given double"):
+        twice(TABLE["net"])

@@ -212,3 +212,22 @@ def test_explain():
 def test_bad_options(options, message):
     with pytest.raises(uk.InputError, match=message):
         uk.apply(counts, len, **options)
+
+
+@pytest.mark.filterwarnings("ignore::udfkit.FallbackWarning")
+def test_an_accessor_is_not_a_column():
+    data = pd.DataFrame({"cat": ["a"], "n": [1]})
+    with pytest.raises(uk.EvaluationError, match="Can only use \\.cat accessor"):
+        uk.apply(data, lambda row: row.cat)
+
+
+def test_a_lookup_by_cases_sees_a_change_to_its_table():
+    table = pd.DataFrame({"key": ["a", "b"], "n": [1, 2]})
+
+    def total(key):
+        return table[table.key == key].n.sum()
+
+    for _ in range(2):
+        keys = pd.Series(["b", "a", "c"])
+        assert_same(uk.apply(keys, total, strict=True), keys.apply(total))
+        table.loc[1, "n"] = 7

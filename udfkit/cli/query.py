@@ -17,7 +17,7 @@ from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.inputs import Inputs, Piece, find_files
 from udfkit.cli.outputs import choose_writer, open_output
 from udfkit.cli.terminal import Progress, count, note
-from udfkit.cli.udfs import load_udfs
+from udfkit.cli.udfs import load_udfs, register_plain
 from udfkit.errors import Error, EvaluationError
 from udfkit.expr import nodes
 from udfkit.expr.bind import mentioned
@@ -88,7 +88,8 @@ def _evaluate(plan: udfkit.Plan, piece: Piece, limit: int, threads: int | None) 
 
 @contextmanager
 def _inputs(arguments: Namespace, output: Path | None = None) -> Iterator[Inputs]:
-    load_udfs(arguments.udfs)
+    for module in load_udfs(arguments.udfs):
+        register_plain(module)
     given: dict[str, Any] = vars(arguments) | {"types": dict(arguments.types)}
     options = CsvOptions(**{field.name: given[field.name] for field in fields(CsvOptions)})
     with TemporaryDirectory(prefix="udfkit-") as scratch:

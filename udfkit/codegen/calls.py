@@ -106,3 +106,8 @@ def call(
     request = site, job().origin + row, code, tuple(_as_stored(arg) for arg in args)
     code, reply = attempt(call_python, job().replay, request, _reply(layout))
     return _outcome(layout, reply[0], reply[1] | (code != status.OK), False)
+
+
+def call_while_current(function: Any, *others: Any) -> Outcome:
+    """`call`, for a split function. CPython does every row once what it read has changed."""
+    return call(function, *others) if job().is_current else call(None, *others)

@@ -269,7 +269,8 @@ class Decomposer(Steps):
             function = compiled.entry if compiled.instance else None
             explains = self._explains and not reach.is_caught
             number = self.call("site", primitives.slot, INT, slot=site, is_free=True)
-            operands = calls.call, function, layout, explains, number, reached, ROW
+            action = calls.call_while_current if compiled.is_split else calls.call
+            operands = action, function, layout, explains, number, reached, ROW
             call = partial(self.call, stem_of(node), *operands, is_costly=is_costly)
             try:
                 step = call(*map(self._lent, node.args, node.function.parameters, args))

@@ -197,7 +197,7 @@ class Emitter:
         if step.slot is not None:
             texts += "slots", str(len(self.slots) // 8)
             self.slots += struct.pack("q", step.slot) if isinstance(step.slot, int) else step.slot
-        is_function = step.action in (calls.call, calls.speculate)
+        is_function = step.action in (calls.call, calls.call_while_current, calls.speculate)
         return self._call(action, *zip(texts, argument_types(step)), name=is_function and step.stem)
 
     def _call(self, primitive: Any, *args: tuple[str, Type], name: Any = None) -> str:

@@ -54,6 +54,7 @@ class Job(ctypes.Structure):
     _fields_ = (
         ("writer", Writer),
         ("stop_flag", c_int64),
+        ("is_current", c_int64),  # Whether the code of split functions is sure to be right.
         # The plan.
         ("stages", POINTER(StageEntry)),
         ("stage_count", c_int64),

@@ -14,6 +14,7 @@ from udfkit.lower.body import Keywords
 from udfkit.lower.calls import METHOD, Named
 from udfkit.lower.errors import Refusal, Retry
 from udfkit.lower.expressions import Expressions, unknown_length
+from udfkit.lower.keyed import item_of, keys_of, payload_of
 from udfkit.lower.protocol import split_item
 from udfkit.lower.types import (
     Const,
@@ -143,6 +144,8 @@ class Arguments(Expressions):
                 pairs.append((keyword.arg, value))
             elif isinstance(value.type, Record) and value.type.python is Keywords:
                 pairs += zip(value.type.shape.names, value.fields)
+            elif payload_of(value.type) and {*map(type, keys := keys_of(value.type))} == {str}:
+                pairs += ((key, item_of(self, value, key)) for key in keys)
             elif isinstance(value.type, Const) and value.type.python is dict:
                 pairs += ((name, constant(item)) for name, item in known(value).items())
             else:

@@ -200,7 +200,7 @@ class Calls(Flow):
             if is_namespace or is_own or is_cached or not inspect.isroutine(member):
                 return self._read(kind.value, name)
         if member is _MISSING:
-            if payload_of(kind):
+            if payload_of(kind) or (isinstance(kind, Record) and _has_library_getattr(kind.python)):
                 return self.invoke(protocol.item_as_attribute, value, constant(name))
             if kind == NONE:
                 raise self.fail(AttributeError)
@@ -209,7 +209,7 @@ class Calls(Flow):
             return self.invoke(member, value)
         if isinstance(member, functools.cached_property):
             raise Refusal(f"the cached property {name!r} is read")
-        if own_method(type(member), "__get__"):
+        if isinstance(getattr(type(member), "__get__", None), FunctionType):
             raise Refusal(f"the descriptor {name!r} is read")
         reads.current().attribute(kind.python, name)
         found = getattr(kind.python, name)
@@ -315,7 +315,7 @@ class Calls(Flow):
             return self.call(constant(target.func), [*first, *args], {**given, **named})
         if isinstance(target, MethodType):
             return self.call(constant(target.__func__), [constant(target.__self__), *args], named)
-        if isinstance(target, BuiltinMethodType) and folding.is_library_object(target.__self__):
+        if isinstance(target, BuiltinMethodType) and folding.is_data(target.__self__):
             method = self.attribute(constant(target.__self__), target.__name__)
             return self.call(method, args, named)
         if isinstance(target, FunctionType) and (
@@ -599,3 +599,7 @@ def _name(target: Any) -> str:
     name = getattr(target, "__qualname__", type(target).__name__)
     module = getattr(target, "__module__", None) or "builtins"
     return name if module == "builtins" else f"{module.lstrip('_')}.{name}"
+
+
+def _has_library_getattr(cls: type) -> bool:
+    return hasattr(cls, "__getattr__") and not own_method(cls, "__getattr__")

@@ -30,7 +30,7 @@ IMMUTABLE_CLASSES: list[type] = []
 
 
 def can_fold(target: Any, args: list[Any]) -> bool:
-    if target not in FOLDABLE or not all(map(_is_data, args)) or _is_huge(target, args):
+    if target not in FOLDABLE or not all(map(is_data, args)) or _is_huge(target, args):
         return False
     return target in _GLANCES or not _reads_more(target, args)
 
@@ -61,7 +61,7 @@ def as_items(value: Any) -> list[Any] | None:
     return list(value) if is_container else None
 
 
-def _is_data(value: Any) -> bool:
+def is_data(value: Any) -> bool:
     """Whether a value is a built-in container, or cannot change."""
     containers = list, set, dict, *_VIEWS
     return type(value) in containers or isinstance(value, tuple) or is_immutable(value)

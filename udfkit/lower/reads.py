@@ -71,10 +71,9 @@ class Reads:
         except Exception:  # It can no longer be read at all.
             return False
 
-    @property
-    def size(self) -> int:
-        """About how many comparisons `holds` makes."""
-        return sum(item.size for item in self._items.values())
+    def checks_for(self, rows: int) -> int:
+        """How many calls of `holds` cost less than running so many rows in CPython would."""
+        return (2 * rows + 10**4) // (1 + sum(item.size for item in self._items.values()))
 
     @property
     def labels(self) -> list[str]:

@@ -209,6 +209,15 @@ class Scopes(Calls):
                 if isinstance(wanted := self.evaluate(classes).type, Const):
                     cls = wanted.value
                     self._keep(subject, stale, lambda kind: issubclass(kind.python, cls) == outcome)
+            case ast.Compare(
+                ast.Call(function, [subject]),
+                [ast.Eq() | ast.Is() | ast.NotEq() | ast.IsNot() as op],
+                [ast.Name() | ast.Attribute(ast.Name()) as other],
+            ) if self._refers_to(function, type):
+                is_it = isinstance(op, ast.Eq | ast.Is) == outcome
+                if isinstance(wanted := self.evaluate(other).type, Const):
+                    cls = wanted.value
+                    self._keep(subject, stale, lambda kind: (kind.python is cls) == is_it)
             case _ if outcome:
                 self._keep(test, stale, lambda kind: kind != NONE)
 

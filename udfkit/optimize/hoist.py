@@ -53,7 +53,7 @@ def _invariant(node: bound.Call, facts: Facts) -> bound.Node | None:
     is_timely = reads_clock(function) or any(isinstance(a, bound.Invariant) for a in node.args)
     types = node.type, *(arg.type for arg in node.args)
     is_fixed = all(pa.types.is_primitive(type) or pa.types.is_decimal128(type) for type in types)
-    if is_timely and is_fixed and not facts.is_volatile(node) and facts.compiler(function).instance:
+    if is_timely and is_fixed and not facts.is_volatile(node) and facts.compiler(function).is_whole:
         return bound.Invariant(node.type, node.args, function)
     return None
 

@@ -97,7 +97,7 @@ def _table(run: list[_Branch], type: pa.DataType, compiler: LoweredFunctions) ->
     branch = _call("find_branch", _finder(points, _owners(run, points)), subject, _BRANCH)
     found = _call("is_found", is_found, branch, pa.bool_())
     result = _call("result_of", result_of, branch, type, None in results)
-    is_native = all(compiler(call.function).instance for call in (branch, result))
+    is_native = all(compiler(call.function).is_whole for call in (branch, result))
     return [found, result] if is_native else []
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import decimal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,27 +17,34 @@ from udfkit.registry.resolved import Resolved
 @dataclass(frozen=True)
 class Compiled:
     entry: Callable[..., Any]
-    """What is compiled, and what a replay runs: for a user's function, a frozen copy."""
+    """What is compiled, and what a replay runs: a frozen copy, if all of it compiles."""
     instance: Instance | None
     """None for a function that runs in CPython, or on whole arrays."""
-    refusal: Refusal | None
+    refusals: Sequence[Refusal]
     is_volatile: bool
 
     @property
-    def refusals(self) -> list[Refusal]:
-        return [self.refusal] if self.refusal else []
+    def is_whole(self) -> bool:
+        """Whether all of it is compiled."""
+        return bool(self.instance and not self.refusals)
+
+    @property
+    def is_split(self) -> bool:
+        """Whether it is compiled but for its cuts, whose rows run the user's live function."""
+        return bool(self.instance and self.refusals)
 
     @property
     def is_speculable(self) -> bool:
         """Whether it may run on rows that do not reach it, and on what lies under a null."""
-        if not self.instance or self.instance.result.has_list:  # It may be copied, by its pointer.
-            return False
+        if not self.instance or self.refusals or self.instance.result.has_list:
+            return False  # A list may be copied, by its pointer.
         return self.instance.speculable and not self.is_volatile
 
     @property
     def is_math(self) -> bool:
         """Whether it would be speculable, but for its calls of the math library."""
-        return bool(self.instance and self.instance.effect is Effect.SLOW and not self.is_volatile)
+        is_slow = self.instance is not None and self.instance.effect is Effect.SLOW
+        return is_slow and self.is_whole and not self.is_volatile
 
     @property
     def can_decline(self) -> bool:
@@ -89,14 +96,16 @@ class LoweredFunctions:
         return self._frozen[function]
 
     def _compile(self, function: Resolved) -> Compiled:
-        instance = refusal = None
-        is_kept = self.is_live or function.builtin or function.batch
-        entry = function.entry if is_kept else freeze(function.entry)
-        if not function.batch:
-            try:
-                instance = self.session.lower(entry, *parameter_types(function.parameters))
-            except Refusal as error:
-                # Its side effects must land on the real globals, not on a copy.
-                entry, refusal = function.entry, error.with_traceback(None)
-        is_volatile = function.volatile if function.volatile is not None else not instance
-        return Compiled(entry, instance, refusal, is_volatile)
+        if function.batch:
+            return Compiled(function.entry, None, (), function.volatile is not False)
+        kinds = parameter_types(function.parameters)
+        entry = function.entry if self.is_live or function.builtin else freeze(function.entry)
+        try:
+            if not (whole := self.session.lower(entry, *kinds)).cuts:
+                return Compiled(entry, whole, (), bool(function.volatile))
+        except Refusal as error:
+            if function.builtin:
+                return Compiled(entry, None, [error.with_traceback(None)], bool(function.volatile))
+        # Its side effects must land on the real globals, not on a copy.
+        instance, refusals, _ = self.session.lower_partly(function.entry, *kinds)
+        return Compiled(function.entry, instance, refusals, function.volatile is not False)

@@ -128,7 +128,8 @@ class Function(Generic[P, R]):
         wanted = "" if result is None else f" -> {result}"
         name = _WORDS.get(self.name, self.name)
         known = "".join(f"\n    {d.describe(name)}" for d in self.definitions)
-        return BindError(f'no "{name}" takes ({given}){wanted}. Its signatures are:{known}')
+        remedy = "" if names else _remedy(self.definitions, arguments)
+        return BindError(f'no "{name}" takes ({given}){wanted}. Its signatures are:{known}{remedy}')
 
     @typing.overload
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
@@ -205,3 +206,19 @@ def _filled(
         return {}
     asked = [values[name] for name in signature.prepare_asks]
     return {STATE: remembered(definition.prepare, signature.state_annotation, *asked)}
+
+
+def _remedy(definitions: Sequence[Definition], arguments: Sequence[Argument]) -> str:
+    """What to do about the first argument that a user's function of one signature refuses."""
+    first, *others = definitions
+    pairs = () if others or first.builtin else zip(first.signature.slots, arguments)
+    for slot, argument in pairs:
+        if (wanted := slot.kind.plain) is not None and not slot.kind.accept(argument, {}):
+            is_float = pa.types.is_floating(argument.type) and pa.types.is_integer(wanted)
+            return (
+                f"\n{slot.name} is annotated {slot.kind.name}, and is given {argument.type}. "
+                f"Cast the argument to {wanted}, or remove the annotation to take any type."
+                + " In pandas, integers become floats when one is missing."
+                * is_float
+            )
+    return ""

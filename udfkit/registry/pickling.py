@@ -209,7 +209,7 @@ def _definition(definition: Definition) -> Reduction:
         if builtin is definition:
             return _builtin_definition, (namespace, definition.name, signature)
     # One that came in format 1 has only the signature that was read from them.
-    meaning = "hints" if definition.hints else "signature"
+    meaning = "hints" if "hints" in vars(definition) else "signature"
     names = (*(field.name for field in dataclasses.fields(Definition)), meaning)
     return object.__new__, (Definition,), {name: getattr(definition, name) for name in names}
 

@@ -171,6 +171,18 @@ def skipping(job: Job) -> Job:
     return replace(job, call=job.call._replace(skips=_is_none), python=unless_null)
 
 
+def listing(job: Job) -> Job:
+    """The job, with a list of the items for its result if its function is a generator."""
+    if not inspect.isgeneratorfunction(job.call.function):
+        return job
+    function = job.python
+
+    def listed(*values: Any) -> Any:
+        return None if (items := function(*values)) is None else list(items)
+
+    return replace(job, call=job.call._replace(is_listed=True), python=listed)
+
+
 @functools.lru_cache(maxsize=128)
 def leaving(returns: pa.DataType | None) -> Leave:
     """A kernel's way to results of this type, or of the one that its body shows, or else tagged."""
@@ -203,6 +215,7 @@ def _type_of(whole: Type | None, returns: pa.DataType | None) -> pa.DataType | N
 
 
 def compute(data: run.Data, job: Job, returns: pa.DataType | None) -> pa.ChunkedArray:
+    job = listing(job)
     kernel = run.compiled(job, data, leaving(returns))
     if (type := _type_of(kernel.result, returns)) is None:
         values = results.all_objects(kernel.note, run.run(job, data, kernel), len(data))

@@ -94,7 +94,7 @@ def explain(
         kernel = pandas.kernel_of(data, job, skip_nulls)
     else:
         source, job, _ = _arrow_job(_by_rows(data), job, skip_nulls)
-        kernel = run.kernel_for(job.call, source, arrow.leaving(None))
+        kernel = run.kernel_for(arrow.listing(job).call, source, arrow.leaving(None))
     if not kernel.refusals:
         verdict = "is native"
     elif kernel.executable:

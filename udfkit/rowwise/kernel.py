@@ -69,6 +69,8 @@ class Call(NamedTuple):
     named: tuple[tuple[str, Argument], ...] = ()
     skips: Callable[[Any], bool] | None = None
     """A compilable test of a column's value. One that passes it is the result, with no call."""
+    is_listed: bool = False
+    """Whether the result is an iterator, whose items are wanted as a list."""
 
 
 class Source(Protocol):
@@ -224,7 +226,7 @@ def _caller(call: Call, table: _Table) -> Callable[..., Any]:
     def make_call(code: Any, *values: Value) -> Value:
         args, named = values[: len(call.args)], dict(zip(names_of, values[len(call.args) :]))
         result: Value = code.call_for_result(constant(call.function), args, named)
-        return result
+        return code.invoke(list, result) if call.is_listed else result
 
     lines.append(f"return {closure.cell('call', macro(make_call))}({', '.join(given)})")
     return _for_one_session(closure.build("caller", names, *lines))

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import datetime as dt
 import itertools
+import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -38,6 +40,7 @@ from udfkit.registry.checks import then
 from udfkit.registry.python_kinds import SCALARS
 from udfkit.rowwise.objects import as_objects
 from udfkit.rowwise.run import Outcome
+from udfkit.stdlib.containers import tables
 
 
 class Part(NamedTuple):
@@ -103,7 +106,7 @@ class Scalar(Form):
 class Tagged(Form):
     """A struct of a tag, and a field for each member of a union that is not a constant.
 
-    A member that has no form, such as a JSON object, leaves its rows to CPython.
+    A member that has no form leaves its rows to CPython.
     """
 
     def __init__(self, kind: Union) -> None:
@@ -260,9 +263,10 @@ def _record(kind: Record) -> Form | None:
         )
     if cls is np.ndarray:
         return _array(fields)
-    if not kind.shape.opaque and issubclass(cls, tuple):
+    if not kind.shape.opaque and (cls is tuple or hasattr(cls, "_make")):
         return Fixed(range(len(kind.items)), kind.items, getattr(cls, "_make", tuple))
-    if not kind.shape.opaque and shape_of(cls):  # A dataclass, whose `__init__` has already run.
+    if not kind.shape.opaque and shape_of(cls) and not issubclass(cls, tuple):
+        # A dataclass, whose `__init__` has already run.
         return Fixed(
             list(fields), kind.items, lambda items: _restored(cls, dict(zip(fields, items)))
         )
@@ -271,8 +275,13 @@ def _record(kind: Record) -> Form | None:
     ):
         return Varying(items.element, _items_inside, cls)
     match fields:
-        case {"keys": List(key), "values": List(value)} if cls is dict:
-            return Varying(Record(TUPLE, (key, value)), _pairs, dict, False)
+        case {"keys": List(key), "values": List(value)} if cls in (dict, Counter):
+            pair = Record(TUPLE, (key, value))
+            return Varying(pair, _pairs, lambda pairs: cls(dict(pairs)), False)
+        case {"keys": List(key)} if cls in (set, frozenset):
+            return Varying(key, _members, cls, False)
+        case {"node": _} if cls in (list, dict):  # What `json.loads` gives.
+            return Scalar(pa.large_string(), _dumped, _loaded)
     return None
 
 
@@ -370,6 +379,18 @@ def _items_inside(value: Any) -> Any:
 
 def _pairs(value: dict[Any, Any]) -> Any:
     return value.items()
+
+
+def _members(value: set[Any]) -> Any:
+    return list(tables.keys_of(value))
+
+
+def _dumped(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode()
+
+
+def _loaded(texts: pa.Array) -> Any:
+    return json.loads(f"[{','.join(texts.fill_null('null').to_pylist())}]")
 
 
 def _struct(types: Sequence[pa.DataType]) -> pa.DataType:

@@ -14,8 +14,6 @@ from udfkit.rowwise.kernel import Call, Column, Kernel, Leave, kernel_for
 from udfkit.runtime import fallback
 
 _LONGEST_SHOWN = 80
-_CHECKS_FOR_A_ROW = 8
-"""Looking at so many of the things that compiled code read costs less than a call in CPython."""
 
 
 class Data(Protocol):
@@ -87,7 +85,7 @@ def run(job: Job, data: Data, kernel: Kernel) -> Outcome:
         return Outcome(native, np.empty(0, np.intp), [])
     rows = np.flatnonzero(native.is_null().to_numpy())
     # A row in CPython may change what compiled code read. From there on, all rows are CPython's.
-    is_affordable = len(rows) * kernel.reads.size <= _CHECKS_FOR_A_ROW * len(data) + 10**5
+    is_affordable = len(rows) <= kernel.reads.checks_for(len(data))
     values = in_python(job, data, rows, kernel.reads.holds) if is_affordable else []
     if not values or (not kernel.reads.holds()):
         rest = np.arange(rows[len(values) - 1] + 1 if values else rows[0], len(data))

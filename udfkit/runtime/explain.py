@@ -91,17 +91,17 @@ def _traits(function: Resolved, compiled: Compiled, replayed: int) -> Iterator[s
     if function.batch:
         yield "called on Arrow arrays"
     else:
-        yield "native" if compiled.instance else "in CPython"
+        yield "partly " * compiled.is_split + "native" if compiled.instance else "in CPython"
     if compiled.is_speculable:
         yield "speculable"
     if compiled.is_volatile:
         yield "volatile"
     if compiled.instance and compiled.can_fail:
         yield "can fail"
-    if compiled.instance and (replayed or (compiled.can_decline and not function.builtin)):
+    if compiled.is_whole and (replayed or (compiled.can_decline and not function.builtin)):
         yield f"{_count(replayed, 'call')} replayed"
-    if compiled.refusal:
-        reason = " ".join(str(compiled.refusal).split())
+    if compiled.refusals:
+        reason = "; ".join(" ".join(str(refusal).split()) for refusal in compiled.refusals)
         yield f"{_count(replayed, 'call')} so far; not compiled: {reason}"
 
 

@@ -44,7 +44,7 @@ class Recipe:
     def keep(self, compiler: LoweredFunctions) -> None:
         """Note what each name means today, and what the functions that `compiler` froze read."""
         self._context = compiler.context
-        live = [f.body for f, compiled in compiler.functions.items() if not compiled.instance]
+        live = [f.body for f, compiled in compiler.functions.items() if not compiled.is_whole]
         for call in self._calls():
             if (key := _key(call)) not in self._functions:
                 function = call.function or DEFAULT.get(call.name, call.builtin)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from udfkit.codegen.job import Job
 from udfkit.codegen.program import Program
 from udfkit.errors import EvaluationError
 from udfkit.expr import bound
@@ -23,14 +24,29 @@ _TOO_LARGE = f"a value would be larger than {VALUE_SIZE:,} bytes, or than the me
 class Replayer:
     """Makes one worker's calls in CPython, and keeps their failures for the error."""
 
-    def __init__(self, program: Program, buffers: list[Any]) -> None:
-        self.program, self._buffers = program, buffers
+    def __init__(self, program: Program, buffers: list[Any], job: Job) -> None:
+        self.program, self._buffers, self._job = program, buffers, job
         self._functions = [program.compiler(site.function) for site in program.sites]
+        self._has_split = any(function.is_split for function in self._functions)
+        self._checks_left, self._is_watching = 0, False
         self.replayed = [0] * len(program.sites)
         """How many calls each site has sent here."""
         self._failures: dict[int, list[Failure]] = {}
         """Those of the latest rows, if one of them may be needed for an error."""
         self._batch_results: dict[int, Any] = {}
+
+    def begin(self, rows: int) -> None:
+        """Get ready for a morsel. Each numbers its rows afresh."""
+        self.forget()
+        if self._has_split:
+            self._checks_left = 1 + self.program.compiler.session.reads.checks_for(rows)
+            self._check()
+
+    def _check(self) -> None:
+        """Any call in CPython may change what the code of a split function was made from."""
+        self._checks_left -= 1
+        is_current = self._checks_left >= 0 and self.program.compiler.session.reads.holds()
+        self._job.is_current = self._is_watching = is_current
 
     def replay(self, site: int, row: int, code: int, args: tuple[Any, ...]) -> tuple[Any]:
         """Make a call in CPython, and give its result and whether it failed."""
@@ -39,13 +55,16 @@ class Replayer:
             if code == status.TOO_LARGE:
                 raise MemoryError(_TOO_LARGE)
             self.replayed[site] += 1
-            if not compiled.instance:
+            if compiled.refusals:
                 return ((compiled.entry(*args), False),)
             with decimal.localcontext(self.program.compiler.context):
                 return ((compiled.entry(*args), False),)
         except Exception as exception:
             self._note(row, Failure(self.program.sites[site], args, exception))
             return ((None, True),)
+        finally:
+            if self._is_watching:
+                self._check()
 
     def call_batch(self, site: int, count: int, rows_address: int) -> tuple[Any]:
         """Call a batch function on the arguments that have been written for it."""
@@ -76,6 +95,8 @@ class Replayer:
             return call(first, size // 2) + call(first + size // 2, size - size // 2)
 
         parts = call(0, count)
+        if self._is_watching:
+            self._check()
         capsule = (parts[0] if len(parts) == 1 else pa.concat_arrays(parts)).__arrow_c_array__()[1]
         self._batch_results[site] = capsule, (flags := pa.py_buffer(failed))
         return ((_capsule_pointer(capsule, b"arrow_array"), flags.address),)

@@ -66,7 +66,7 @@ class Scheduler:
             self._largest = min(self._largest, _BETWEEN_LESSONS)
         functions = [program.compiler(site.function) for site in program.sites]
         # Python holds the GIL anyway, and side effects should come in the order of the rows.
-        self._is_serial = any(function.refusal for function in functions)
+        self._is_serial = any(function.refusals for function in functions)
         self._row_time = 10.0
         self._idle = [Worker(program, self.order)]
         self._lock = threading.Lock()

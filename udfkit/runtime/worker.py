@@ -85,7 +85,7 @@ class Worker:
         self._columns: Any = None
 
         self.outputs = Outputs(program, job)
-        self.replayer = Replayer(program, self.outputs.buffers)
+        self.replayer = Replayer(program, self.outputs.buffers, job)
         self.stopper = Stopper(job)
         # The callbacks hold no reference to the worker, so that dropping a plan frees it at once.
         self._callbacks = (
@@ -121,8 +121,8 @@ class Worker:
             job.selection_left = len(selection)
         if self._memos:
             self._memos.prepare(data, stop - start, columns, started)
-        if self.program.sites:  # Each batch numbers its rows afresh.
-            self.replayer.forget()
+        if self.program.sites:
+            self.replayer.begin(stop - start)
         gets_signals = threading.get_ident() == threading.main_thread().ident
         is_table = type(data) is pa.Table
         _pack_request(

@@ -1,14 +1,15 @@
-"""`collections.Counter` and `defaultdict`."""
+"""`collections.Counter` and `defaultdict`, and lookups in a constant `OrderedDict`."""
 
 import operator
-from collections import Counter, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from udfkit.lower import checked, implements, inside, lists, represents
+from udfkit.lower import checked, decline, implements, inside, lists, represents
+from udfkit.lower.lattice import by_constant
 from udfkit.lower.overloads import special
-from udfkit.lower.types import NONE, Record, Value
+from udfkit.lower.types import NONE, Const, Record, Value, constant
 from udfkit.stdlib.containers import dicts
 from udfkit.stdlib.containers.lookup import find
 from udfkit.stdlib.containers.tables import ABSENT, Table, lay_out, new_table, value_at
@@ -92,3 +93,30 @@ def _present(mapping: Any, key: Any) -> Any:
     if (entry := find(mapping, key)) == ABSENT:
         raise KeyError
     return value_at(mapping, entry)
+
+
+@by_constant
+def _as_dict(mapping: Const) -> dict[Any, Any]:
+    return dict(mapping.value.items())
+
+
+def _define_reading(cls: type, target: Any, read: Any) -> None:
+    """`target` on a constant of this class is `read` on a dict of its items."""
+
+    @special(target, fold=False, first=True)
+    def handle(code: Any, *args: Value) -> Value | None:
+        if not args or not isinstance(args[0].type, Const) or args[0].type.python is not cls:
+            return None
+        found: Value = code.invoke(read, constant(_as_dict(args[0].type)), *args[1:])
+        return found
+
+
+def _unless_added(mapping: Any, key: Any) -> Any:
+    return mapping[key] if key in mapping else decline()
+
+
+_define_reading(defaultdict, operator.getitem, _unless_added)
+for _target in operator.getitem, operator.contains, dict.get, len, iter:
+    _define_reading(OrderedDict, _target, _target)
+for _name in "keys", "values", "items":
+    _define_reading(OrderedDict, getattr(OrderedDict, _name), getattr(dict, _name))

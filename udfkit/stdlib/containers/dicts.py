@@ -2,6 +2,7 @@
 
 import gc
 import operator
+from abc import ABC
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from types import MappingProxyType
@@ -31,6 +32,14 @@ Readable = AnyDict | MappingProxyType[Any, Any]
 KeysView: Any = type({}.keys())
 ValuesView: Any = type({}.values())
 ItemsView: Any = type({}.items())
+
+
+class _HasKeys(ABC):  # noqa: B024
+    """What `dict` takes for a mapping."""
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        return hasattr(other, "keys")
 
 
 class _View(NamedTuple):
@@ -114,6 +123,9 @@ def copy(mapping: AnyDict, /) -> AnyDict:
 
 @implements(dict.update, fold=False)
 def update(mapping: AnyDict, source: Any, /) -> None:
+    if isinstance(source, _HasKeys) and not isinstance(source, dict | MappingProxyType):
+        other: Any = source
+        source = [(key, other[key]) for key in other.keys()]  # noqa: SIM118
     for key, value in source.items() if isinstance(source, dict | MappingProxyType) else source:
         mapping[key] = value
 

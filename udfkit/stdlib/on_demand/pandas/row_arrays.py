@@ -12,8 +12,9 @@ from udfkit.lower.overloads import special
 from udfkit.lower.types import Value, constant, known, members
 from udfkit.native.arrays import read_only_array
 from udfkit.stdlib.on_demand.numpy.values import class_of, has_form, strong
-from udfkit.stdlib.on_demand.pandas.row_methods import Objects, holds_objects, is_float, tuple_of
+from udfkit.stdlib.on_demand.pandas.row_methods import holds_objects, is_float, tuple_of
 from udfkit.stdlib.on_demand.pandas.row_objects import number
+from udfkit.stdlib.on_demand.pandas.row_parts import Objects
 from udfkit.stdlib.on_demand.pandas.rows import dtype_of, for_rows, member, series, step_of
 
 _TAKE_ARRAYS = (

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from udfkit.lower import Fields, Refusal, decline, refuse, represents
+from udfkit.lower import Refusal, decline, refuse
 from udfkit.lower.keyed import Keyed, keyed, keys_of
-from udfkit.lower.overloads import special
-from udfkit.lower.types import Const, Record, Value, constant, known, members, pack
+from udfkit.lower.types import Const, Value, constant, known, members, pack
 from udfkit.stdlib.containers.keyed import items_of
 from udfkit.stdlib.on_demand.pandas.rows import dtype_of, for_rows, member, series
 
@@ -122,6 +121,15 @@ def _variance(items: Any, ddof: int = 1) -> Any:
     return _sum(squares) / np.float64(count - ddof)
 
 
+def _median(items: Any) -> Any:
+    present = [np.float64(item) for item in _present(items)]
+    return np.median(present) if present else decline()
+
+
+def _product(items: Any) -> Any:
+    return np.prod([item if item == item else type(item)(1) for item in items])
+
+
 def _any(items: Any) -> Any:
     return np.bool_(any(item == item and bool(item) for item in items))
 
@@ -144,15 +152,18 @@ _define([member("count")], _count, _count)
 _define([member("nunique")], _distinct, _distinct)
 _define([member("any"), np.any], _any)
 _define([member("all"), np.all], _all)
-_define([member("dropna")], lambda x: Kept(_present(_as_pythons(x))), lambda x: Kept(_present(x)))
+_define([member("prod"), np.prod], _product)
 if not _HAS_BOTTLENECK:
     _define([member("var")], _variance)
     _define([member("std")], lambda items: np.sqrt(_variance(items)))
+    _define([member("median")], _median)
     _define([np.var], lambda items: _variance(items, 0))
     _define([np.std], lambda items: np.sqrt(_variance(items, 0)))
 
 
 def _define_label(name: str, choose: Any) -> None:
+    """`idxmax` and `argmax`, or their opposites."""
+
     def label(items: Any, labels: Any) -> Any:
         found, best = labels[0], items[0]
         for each, item in zip(labels, items):
@@ -162,7 +173,14 @@ def _define_label(name: str, choose: Any) -> None:
             decline()
         return found
 
-    @for_rows(member(name))
+    @for_rows(member(f"arg{name}"), getattr(np, f"arg{name}"))
+    def place(code: Any, row: Value) -> Any:
+        if holds_objects(row):
+            return None
+        places = constant(tuple(range(len(keys_of(row.type)))))
+        return code.invoke(np.int64, code.invoke(label, tuple_of(code, row), places))
+
+    @for_rows(member(f"idx{name}"))
     def method(code: Any, row: Value) -> Any:
         kinds = {x.python for item in items_of(code, row) for x in members(item.type)}
         if not holds_objects(row) or kinds <= {int, float}:
@@ -170,13 +188,22 @@ def _define_label(name: str, choose: Any) -> None:
         return None
 
 
-_define_label("idxmax", operator.gt)
-_define_label("idxmin", operator.lt)
+_define_label("max", operator.gt)
+_define_label("min", operator.lt)
 
 
 @for_rows(member("items"))
 def _pairs(code: Any, row: Value) -> Any:
     return code.invoke(zip, constant(keys_of(row.type)), code.invoke(iter, row))
+
+
+@for_rows(member("first_valid_index"))
+def _first_label(code: Any, row: Value) -> Any:
+    return code.invoke(_first_present, tuple_of(code, row), constant(keys_of(row.type)))
+
+
+def _first_present(items: Any, labels: Any) -> Any:
+    return next((label for label, item in zip(labels, items) if pd.notna(item)), None)
 
 
 @for_rows(member("to_dict"))
@@ -231,13 +258,38 @@ for _compare in operator.eq, operator.ne, operator.lt, operator.le, operator.gt,
     _define_comparison(_compare)
 
 
-def _as_text(item: Any) -> str:
+@for_rows(member("fillna"))
+def _filled(code: Any, row: Value, value: Value) -> Value | None:
+    if dtype_of(row) == _FLOAT and value.type.python in (int, float):
+        return _each(code, row, _or_else, _FLOAT, code.invoke(np.float64, value))
+    return None
+
+
+def _or_else(item: Any, value: Any) -> Any:
+    return item if item == item else value
+
+
+@for_rows(member("isin"))
+def _among(code: Any, row: Value, values: Value) -> Value:
+    return _each(code, row, _is_among, _BOOL, values)
+
+
+def _is_among(item: Any, values: Any) -> Any:
+    """pandas compares missing values, and numbers past a float's digits, in ways of its own."""
+    if not isinstance(values, list | tuple | set):
+        refuse("isin is given something other than a list, a tuple or a set")
+    if not all(type(x) is str or (type(x) is int and abs(x) < 2**53) for x in values):
+        decline()
+    return np.bool_(pd.notna(item) and _unboxed(item) in values)
+
+
+def as_text(item: Any) -> str:
     if pd.isna(item) or isinstance(item, bytes):  # pandas 3 keeps a gap, and decodes bytes.
         decline()
     return str(item)
 
 
-def _as_float(item: Any) -> Any:
+def as_float(item: Any) -> Any:
     if item is None:
         return np.float64(math.nan)
     return np.float64(item) if isinstance(item, int | float | np.generic) else decline()
@@ -250,49 +302,6 @@ def is_float(dtype: Value) -> bool:
 @for_rows(member("astype"))
 def _as_type(code: Any, row: Value, dtype: Value) -> Value | None:
     if is_float(dtype):
-        return row if dtype_of(row) == _FLOAT else _each(code, row, _as_float, _FLOAT)
+        return row if dtype_of(row) == _FLOAT else _each(code, row, as_float, _FLOAT)
     is_text = isinstance(dtype.type, Const) and known(dtype) in (str, "str")
-    return _each(code, row, _as_text, pd.Series([""]).astype(str).dtype) if is_text else None
-
-
-@represents(pd.Series)
-class Kept(Fields):
-    """What `dropna` leaves of a row: its items, without their labels."""
-
-    kept: Any
-
-
-@represents(np.ndarray)
-class Objects(Fields):
-    """The `values` of a row of objects."""
-
-    kept: Any
-
-
-def _define_loose(form: Any, target: Any, function: Any) -> None:
-    @special(target, fold=False, first=True)
-    def method(code: Any, /, *args: Value) -> Any:
-        if args and isinstance(args[0].type, Record) and args[0].type.shape == form.shape:
-            return code.invoke(function, args[0].fields[0], *args[1:])
-        return None
-
-
-def _texts(items: Any, dtype: Any) -> Any:
-    if dtype is not str:
-        refuse("what is left of a row is converted to another type than str")
-    return [_as_text(item) for item in items]
-
-
-def _objects_as(items: Any, dtype: Any) -> Any:
-    if dtype is float or dtype is np.float64:
-        return np.array([_as_float(item) for item in items])
-    return Objects(_texts(items, dtype))
-
-
-for _form, _cls in (Kept, pd.Series), (Objects, np.ndarray):
-    for _target, _function in (iter, iter), (len, len), (member("tolist", _cls), list):
-        _define_loose(_form, _target, _function)
-_define_loose(Kept, member("astype"), lambda items, dtype: Kept(_texts(items, dtype)))
-_define_loose(Kept, member("empty"), lambda items: not items)
-_define_loose(Objects, np.ndarray.astype, _objects_as)
-_define_loose(Objects, operator.contains, lambda items, x: any(item == x for item in items))
+    return _each(code, row, as_text, pd.Series([""]).astype(str).dtype) if is_text else None

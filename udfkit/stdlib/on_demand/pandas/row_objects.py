@@ -13,7 +13,7 @@ from udfkit.lower import decline, inside
 from udfkit.lower.overloads import special
 from udfkit.lower.types import Record, Value, constant
 from udfkit.stdlib.on_demand.numpy.values import has_form, strong
-from udfkit.stdlib.on_demand.pandas.row_methods import Objects
+from udfkit.stdlib.on_demand.pandas.row_parts import Objects
 
 
 def number(item: Any) -> Any:

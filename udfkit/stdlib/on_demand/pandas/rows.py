@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from udfkit.lower import Fields, Refusal, compile_time, protocol, represents, status
+from udfkit.lower import Fields, Refusal, compile_time, decline, protocol, represents, status
 from udfkit.lower.arguments import TAKE_DISPLAYS
 from udfkit.lower.keyed import INDEX, Keyed, item_of, keyed, keys_of, payload_of, with_item
 from udfkit.lower.overloads import special
@@ -35,6 +35,8 @@ from udfkit.stdlib.containers.keyed import fails, items_of, look_up
 _HAS_POSITIONS = pd.__version__.startswith("2.")
 """Whether `row[0]` is the first item of a row whose labels are text."""
 _NO_DEFAULT = Value(NONE)
+_HELD: dict[type, set[type]] = {np.int64: {int, np.int64}, np.float64: {int, float, np.float64}}
+"""The classes that a row of numbers can be given without a change of its dtype."""
 
 TAKE_DISPLAYS.append(pd.Series)
 
@@ -196,14 +198,24 @@ def _index_of(labels: tuple[Any, ...]) -> pd.Index:
 
 @for_rows(protocol.with_item)
 def _with_item(code: Any, row: Value, key: Value, item: Value) -> Value | None:
-    """A row of objects takes any scalar under a new label. Under an old one, pandas 2 may let the
+    """Only an item that the row's dtype takes as it is. Under an old label, pandas 2 may let the
     change through to the frame."""
-    is_plain = all(x.python in (type(None), bool, int, float, str) for x in members(item.type))
+    dtype, classes = dtype_of(row), {x.python for x in members(item.type)}
     table = payload_of(row.type).table  # type: ignore[union-attr]
     is_shared = _HAS_POSITIONS and table and known(key) in table.labels
-    if key.type.python is str and dtype_of(row) == np.dtype(object) and is_plain and not is_shared:
-        return with_item(row, known(key), item)
-    raise Refusal(f"a {item.type} is stored in a row of {dtype_of(row)}")
+    if key.type.python is str and not is_shared:
+        numpys = {np.float64, np.int64} if known(key) in keys_of(row.type) else set()
+        if dtype == np.dtype(object) and classes <= {type(None), bool, int, float, str, *numpys}:
+            return with_item(row, known(key), item)
+        if isinstance(dtype, np.dtype) and classes <= _HELD.get(dtype.type, set()):
+            return with_item(row, known(key), code.invoke(_as_item, item, constant(dtype.type)))
+    raise Refusal(f"a value of {item.type} is stored in a row of {dtype}")
+
+
+def _as_item(value: Any, cls: Any) -> Any:
+    if isinstance(value, int) and not -(2**53) < value < 2**53:
+        decline()
+    return cls(value)
 
 
 @special(pd.Series, fold=False, keywords=True)
