@@ -11,6 +11,7 @@ from unittest import mock
 from urllib import parse
 
 import numba
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -191,6 +192,13 @@ def test_settings_of_the_process_are_read():
         pytest.skip("there is only one locale")
     finally:
         locale.setlocale(locale.LC_TIME, first)
+
+
+def test_numpy_s_way_of_printing_is_read():
+    reads = reads_of(from_source("def f(n): return repr(np.float64(n))", {"np": np}))
+    with np.printoptions(legacy="1.13"):
+        assert not reads.holds()
+    assert reads.holds()
 
 
 def test_a_replay_sees_what_compiled_code_never_reads():
