@@ -1,3 +1,4 @@
+import getpass
 import os
 import signal
 import tempfile
@@ -12,5 +13,5 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 os.environ.setdefault(
-    "UDFKIT_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"udfkit-tests-{os.getuid()}")
+    "UDFKIT_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"udfkit-tests-{getpass.getuser()}")
 )

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import udfkit
 
 ROOT = Path(__file__).parents[1]
-BASE = ["version", "errors", "limits", "native", "stored"]
+BASE = ["version", "errors", "limits", "system", "native", "stored"]
 """Any package may import these, and each of them those before it."""
 COMPILER = ["jit", "lower", "lowlevel", "layouts"]
 ALLOWED = {
@@ -114,3 +115,11 @@ def test_built_ins_use_public_names():
         if package_of(module) == "udfkit_functions" and other.split(".")[0] == "udfkit"
         if name not in public.get(other, ())
     ]
+
+
+def test_one_module_asks_which_system_this_is():
+    asks = re.compile(
+        r"sys\.platform|os\.name|import platform|register_at_fork|CDLL\(None|get_host_cpu"
+    )
+    askers = {name for name, path in MODULES.items() if asks.search(path.read_text("utf-8"))}
+    assert askers == {"udfkit.system"}

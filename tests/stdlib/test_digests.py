@@ -12,10 +12,10 @@ from ctypes import c_int64
 import pytest
 from support.harness import Compiled, agrees, check
 
-from udfkit.jit.llvm import has_feature
 from udfkit.lower import inside, stack
 from udfkit.lowlevel.intrinsics import move
 from udfkit.stdlib.digests import compression, extensions
+from udfkit.system import processor
 
 MESSAGES = [(random.Random(size).randbytes(size),) for size in [*range(260), 5000, 100_000]]
 
@@ -30,7 +30,7 @@ def test_every_length_of_padding(name):
     check(digests, MESSAGES)
 
 
-@pytest.mark.skipif(not has_feature("sha"), reason="the portable code is the only code")
+@pytest.mark.skipif(not processor().has("sha"), reason="the portable code is the only code")
 @pytest.mark.parametrize("name", ["sha1", "sha256"])
 def test_portable_and_special_instructions_agree(name):
     portable, special = getattr(compression, name), getattr(extensions, name)

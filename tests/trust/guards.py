@@ -10,7 +10,7 @@ import random
 
 import pyarrow as pa
 
-from udfkit.jit import cache, llvm
+from udfkit.jit import cache, linkers
 from udfkit.layouts import Layout
 from udfkit.lowlevel import arena
 from udfkit.runtime import outputs
@@ -103,10 +103,10 @@ def install():
     arena._ROOM_FOR_A_ROW, arena._BYTES_FOR_A_SPARE_ONE = 0, 2**62
     os.environ["UDFKIT_CACHE_DIR"] = f"{cache.folder()}-guarded"
 
-    link = llvm.Linker.link
+    link = linkers.Linker.link
     ours = {"malloc": _malloc, "free": _free}
     addresses = {name: ctypes.cast(each, ctypes.c_void_p).value for name, each in ours.items()}
-    llvm.Linker.link = lambda *args: link(*args[:-1], {**args[-1], **addresses})
+    linkers.Linker.link = lambda *args: link(*args[:-1], {**args[-1], **addresses})
     pa.allocate_buffer = lambda size, *_, **__: Block(size, "output")
     ctypes.create_string_buffer = _scratch
     outputs.Outputs.grow = _grow_exactly

@@ -7,13 +7,12 @@ import contextlib
 import hashlib
 import os
 import re
-import stat
-import sys
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from udfkit.system import caches_folder, is_private
 from udfkit.version import VERSION
 
 MAX_BYTES = 256 * 2**20
@@ -33,16 +32,13 @@ def digest(*pieces: str) -> str:
 
 
 def folder() -> Path:
-    if chosen := os.environ.get("UDFKIT_CACHE_DIR"):
-        return Path(chosen)
-    default = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(default), "udfkit")
+    return Path(os.environ.get("UDFKIT_CACHE_DIR") or caches_folder() / "udfkit")
 
 
 def is_refused() -> bool:
     """Whether the folder goes unused because another user could put code in it."""
     try:
-        return not _is_private(folder().stat())
+        return not is_private(folder().stat())
     except OSError:
         return False
 
@@ -58,10 +54,10 @@ def fetch(build: Callable[[], bytes], *identity: str) -> bytes:
 def load(key: str) -> bytes | None:
     path = folder() / (key + _SUFFIX)
     try:
-        if not _is_private(path.parent.stat()):
+        if not is_private(path.parent.stat()):
             return None
         with path.open("rb") as file:
-            if not _is_private(os.fstat(file.fileno())):
+            if not is_private(os.fstat(file.fileno())):
                 return None
             checksum, content = file.read(_DIGEST_SIZE), file.read()
     except OSError:
@@ -88,7 +84,7 @@ def publish(name: str, content: bytes) -> Path | None:
     partial = path.with_name(f"{name}.{os.getpid()}.{threading.get_ident()}{_PARTIAL}")
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        if not _is_private(path.parent.stat()):
+        if not is_private(path.parent.stat()):
             return None
         with open(partial, "wb", opener=lambda at, flags: os.open(at, flags, 0o600)) as file:
             file.write(content)
@@ -135,7 +131,3 @@ def _remove(path: Path) -> None:
 
 def _checksum(key: str, content: bytes) -> bytes:
     return hashlib.sha256(key.encode() + content).digest()[:_DIGEST_SIZE]
-
-
-def _is_private(status: os.stat_result) -> bool:
-    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)

@@ -4,18 +4,17 @@ Tracebacks and the front end both read it there, and `linecache` itself never dr
 """
 
 import linecache
-import os
 import threading
 import weakref
 from collections.abc import Sequence
 from types import CodeType
 
+from udfkit import system
+
 _SLACK = 64
 
 _lock = threading.RLock()
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+system.hold_across_forks(_lock)
 
 _listed: set[str] = set()
 _readers: weakref.WeakValueDictionary[int, CodeType] = weakref.WeakValueDictionary()

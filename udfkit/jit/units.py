@@ -11,6 +11,7 @@ from typing import Any
 
 from udfkit.jit import cache, llvm, symbols
 from udfkit.jit.installation import source_stamp
+from udfkit.jit.linkers import Linker
 from udfkit.jit.routine import Routine, gather
 
 MAX_IDLE_UNITS = 512
@@ -22,25 +23,26 @@ _dropped: list[Any] = []
 called without a fork catching it halfway."""
 
 # Routines outlive the loops that call them, and would keep what a shared linker holds for those.
-LOOPS, _ROUTINES = llvm.Linker(), llvm.Linker()
+LOOPS, _ROUTINES = Linker(), Linker()
 
 
 class Unit:
     """One function, callable at `address` for as long as this object lives."""
+
+    address: int
 
     def __init__(
         self,
         symbol: str,
         imports: Sequence[Routine],
         build: Callable[[], Any],
-        linker: llvm.Linker,
+        linker: Linker,
     ) -> None:
         self._build = build
         self._imports = {routine.symbol: load_routine(routine) for routine in imports}
         code = cache.fetch(lambda: llvm.object_code(build()), symbol, llvm.identity())
         addresses = {name: unit.address for name, unit in self._imports.items()}
-        library = linker.link(code, symbol, addresses | symbols.used_by(code))
-        self.address: int = library[symbol]
+        self.address, library = linker.link(code, symbol, addresses | symbols.used_by(code))
         # Not at exit, when a daemon thread may still be running the code.
         weakref.finalize(self, _dropped.append, library).atexit = False
 

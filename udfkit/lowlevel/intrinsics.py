@@ -2,7 +2,7 @@
 
 from ctypes import c_int, c_uint8
 
-from udfkit.jit.llvm import has_feature
+from udfkit import system
 from udfkit.lower import (
     ADDRESS,
     BOOL,
@@ -125,7 +125,7 @@ def low_bits(count: int) -> int:
 
 @compile_time
 def has(feature: str) -> bool:
-    return has_feature(feature)
+    return system.processor().has(feature)
 
 
 def keep_bits(word: int, count: int) -> int:

@@ -6,7 +6,7 @@ arena for a new chunk, and a scan that allocates nothing by `pace`, `spend_on` o
 """
 
 import ctypes
-import time
+import sys
 from ctypes import POINTER, c_int, c_int64, c_void_p
 from typing import Any
 
@@ -72,7 +72,6 @@ release_gil = external("PyGILState_Release", [c_int], None)
 _check_signals = external("PyErr_CheckSignals", [], c_int)
 _fetch_exception = external("PyErr_Fetch", [ADDRESS] * 3, None)
 _clear_exception = external("PyErr_Clear", [], None)
-_clock = external("clock_gettime", [c_int, ADDRESS], c_int)
 # LLVM would hoist a plain load out of the loop that waits for it.
 _load_flag = instruction(
     "load atomic i64, ptr $0 monotonic, align 8", [ADDRESS], INT, Effect.COSTLY
@@ -95,10 +94,22 @@ def is_stopped() -> bool:
     return _load_flag(task().stop) != 0
 
 
-def nanoseconds() -> int:
-    now = stack(16).view(c_int64)
-    _clock(time.CLOCK_MONOTONIC, now)
-    return now[0] * 10**9 + now[1]
+def _clock(name: str, name_before_3_13: str) -> Any:
+    """One of CPython's clocks, in nanoseconds. None of them needs the GIL."""
+    if sys.version_info < (3, 13):
+        return external(name_before_3_13, [], INT)
+    read_into = external(name, [ADDRESS], c_int)
+
+    def read() -> int:
+        now = stack(8).view(c_int64)
+        read_into(now)
+        return now[0]
+
+    return read
+
+
+nanoseconds = _clock("PyTime_PerfCounterRaw", "_PyTime_GetPerfCounter")
+nanoseconds_since_1970 = _clock("PyTime_TimeRaw", "_PyTime_GetSystemClock")
 
 
 def stop_for_exception() -> None:

@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable
 from functools import cache
 
+from udfkit import system
+
 
 def to_float32(value: float) -> float:
     """The nearest single-precision number; an infinity past its range."""
@@ -39,6 +41,4 @@ def _c_function(name: str, arity: int) -> Callable[..., float]:
     if name not in _ARITIES.get(arity, "").split():
         raise ValueError(f"libm has no {name!r} of {arity} arguments")
     signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_double] * arity)
-    # CPython links the C library's mathematics, so the running process has these symbols.
-    process = ctypes.cdll.ucrtbase if hasattr(ctypes, "windll") else ctypes.CDLL(None)
-    return signature((name, process))
+    return signature(system.c_symbol(name))

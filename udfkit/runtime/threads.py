@@ -1,13 +1,10 @@
 """Threads that wait between runs, so that handing work to one costs only its waking."""
 
-import contextlib
-import ctypes
-import os
 import queue
 import threading
 from collections.abc import Callable
 
-_current_core = getattr(ctypes.PyDLL(None), "sched_getcpu", None)
+from udfkit import system
 
 
 class _Helper:
@@ -26,12 +23,9 @@ class _Helper:
 
         A library whose own threads spin between calls, as OpenBLAS's do, leaves none idle.
         """
-        if _current_core and (thread := self._thread.native_id):
-            cores = os.sched_getaffinity(0)
-            if (others := cores - {_current_core()} or cores) != self._cores:
-                self._cores = others
-                with contextlib.suppress(OSError):
-                    os.sched_setaffinity(thread, others)
+        if (others := system.other_cores()) != self._cores and (thread := self._thread.native_id):
+            self._cores = others
+            system.confine(thread, others)
 
     def _serve(self) -> None:
         while True:
@@ -39,14 +33,8 @@ class _Helper:
 
 
 _idle: list[_Helper] = []
-os.register_at_fork(after_in_child=_idle.clear)
-
-
-def available() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+system.after_fork(_idle.clear)
+available = system.core_count
 
 
 def start(work: Callable[[], None]) -> threading.Event:

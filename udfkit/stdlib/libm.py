@@ -7,13 +7,12 @@ calls it for each lane, and LLVM's vectoriser then groups a loop's calls. Result
 Where the library's error is known, `elementary` first computes most lanes without calling it.
 """
 
-import ctypes
 import functools
-import os
 from typing import Any
 
+from udfkit import system
 from udfkit.jit import units
-from udfkit.jit.llvm import KEPT, LANES_OF_MATH, has_feature
+from udfkit.jit.llvm import KEPT, LANES_OF_MATH
 from udfkit.jit.routine import Routine
 from udfkit.lower import FLOAT, Effect, macro
 from udfkit.lower.types import Value
@@ -43,24 +42,11 @@ That of `pow` is from its formula, for results between exp(-64) and exp(64).
 _OLDEST_GLIBC = 2, 28
 
 
-def is_glibcs(name: str) -> bool:
-    """Whether this process's function is that of a recent glibc, and not one loaded over it."""
-    try:
-        library, version = (os.confstr("CS_GNU_LIBC_VERSION") or "").split()
-        is_recent = tuple(map(int, version.split(".")[:2])) >= _OLDEST_GLIBC
-        used, own = (ctypes.CDLL(path)[name] for path in (None, "libm.so.6"))
-    except (AttributeError, OSError, ValueError):
-        return False
-    is_same = ctypes.cast(used, ctypes.c_void_p).value == ctypes.cast(own, ctypes.c_void_p).value
-    return library == "glibc" and is_recent and is_same
-
-
 @functools.cache
 def fast_path(name: str, arity: int) -> Routine | None:
     """The routine that spares most calls of a function, if there is one that is safe here."""
-    if not (
-        name in GLIBC_ERRORS and has_feature("avx2") and has_feature("fma") and is_glibcs(name)
-    ):
+    has_vectors = system.processor().has("avx2") and system.processor().has("fma")
+    if not (name in GLIBC_ERRORS and has_vectors and system.glibc_behind(name) >= _OLDEST_GLIBC):
         return None
 
     def lower() -> Routine:

@@ -1,23 +1,23 @@
 """Random numbers, from a generator that each thread has to itself."""
 
-from ctypes import c_int, c_int64
+from ctypes import c_int64
 
-from udfkit import native
+from udfkit import native, system
 from udfkit.lower import ADDRESS, INT, decline, external, implements, outlined, stack
 from udfkit.lowlevel.intrinsics import multiply_high, shift_down, unlikely
 from udfkit.lowlevel.task import task
 
 __udfkit_unchecked__ = True
 
-_entropy = external("getentropy", [ADDRESS, INT], c_int)
+_entropy = external(system.ENTROPY, [ADDRESS, INT], None)
 
 
 @outlined
 def _seed() -> int:
     seed = stack(8).view(c_int64)
-    if _entropy(seed, 8) != 0:
-        decline()
-    return seed[0]
+    seed[0] = 0
+    _entropy(seed, 8)
+    return seed[0] or decline()
 
 
 @implements(native.random, fold=False)

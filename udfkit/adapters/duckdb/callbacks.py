@@ -1,8 +1,7 @@
 """The compiled code that DuckDB calls for each vector, on any of its threads and with no GIL."""
 
 import ctypes
-import time
-from ctypes import POINTER, c_int, c_int64, c_void_p
+from ctypes import POINTER, c_int64, c_void_p
 from typing import Any
 
 from udfkit.adapters.duckdb import vectors
@@ -17,13 +16,12 @@ from udfkit.lower import (
     attempt,
     external,
     instruction,
-    stack,
     table,
     task_address,
 )
 from udfkit.lowlevel import arena
 from udfkit.lowlevel.intrinsics import address_at
-from udfkit.lowlevel.task import task
+from udfkit.lowlevel.task import nanoseconds_since_1970, task
 
 __udfkit_unchecked__ = True
 
@@ -41,7 +39,6 @@ _chunk_size = c_function("data_chunk_get_size", [ADDRESS], INT)
 _chunk_vector = c_function("data_chunk_get_vector", [ADDRESS, INT], ADDRESS)
 _this_thread = external("PyThread_get_thread_ident", [], INT)
 _interrupt_python = external("PyErr_SetInterrupt", [], None)
-_clock = external("clock_gettime", [c_int, ADDRESS], c_int)
 _call = instruction("call void $0(ptr $1, i64 $2)", [ADDRESS, ADDRESS, INT], None, Effect.COSTLY)
 _call_compiled = instruction(
     "call i32 $0(ptr $1, ptr $2)\n sext i32 $a to i64", [ADDRESS] * 3, INT, Effect.COSTLY
@@ -114,9 +111,8 @@ def _idle_local(kernel: Any) -> Any:
 def run(address: Address) -> None:
     """Take one vector of rows through the job."""
     local, this = address.view(Local), job()
-    rows, now = _chunk_size(local.chunk), stack(16).view(c_int64)
-    _clock(time.CLOCK_REALTIME, now)
-    this.request.stop, this.request.started = rows, now[0] * 10**6 + now[1] // 1000
+    rows = _chunk_size(local.chunk)
+    this.request.stop, this.request.started = rows, nanoseconds_since_1970() // 1000
     this.stop_flag = 0
     if attempt(_read_arguments, local, rows)[0]:
         give_up(OUT_OF_MEMORY)

@@ -4,13 +4,14 @@ DuckDB looks for signals only between vectors, and its C API does not say that a
 interrupted. So a thread waits on the descriptor that Python writes each signal to.
 """
 
-import os
 import signal
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
+
+from udfkit import system
 
 _PATIENCE = 0.2
 """Seconds for which DuckDB is left to stop the query by itself."""
@@ -50,4 +51,4 @@ def _forget() -> None:
     _sender = None
 
 
-os.register_at_fork(after_in_child=_forget)
+system.after_fork(_forget)

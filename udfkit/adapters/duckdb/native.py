@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from udfkit import system
 from udfkit.adapters.duckdb import callbacks, capi, interrupts
 from udfkit.adapters.duckdb.vectors import column_of
 from udfkit.adapters.hosted import Hosted
@@ -25,7 +26,7 @@ from udfkit.runtime.worker import OffsetsOverflow, Worker
 from udfkit.stored import to_stored
 
 _VECTOR_SIZE, _CPU = 2048, 1
-_IDENTITY = ctypes.cast(ctypes.CDLL(None).llabs, c_void_p)
+_IDENTITY = c_void_p(system.c_symbol("llabs"))
 """A C function that gives back its argument, an address."""
 _functions: set[_Function] = capi.immortal(set())
 """All that DuckDB may still call: its catalog shares them with prepared statements."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from udfkit.lower import decline, implements, inside, represents
 from udfkit.stdlib.containers.hashing import identify_by
 from udfkit.stdlib.on_demand.posixpath import base_name, directory_name, join, names_in, root_of
+from udfkit.system import IS_WINDOWS
 
 _ANY_PATH: Any = PurePosixPath
 
@@ -37,12 +38,12 @@ def _like(model: PurePosixPath, text: str) -> Any:
     return _Concrete(text) if isinstance(model, PosixPath) else _Pure(text)
 
 
-@implements(PurePosixPath, *[PurePath] * (os.name == "posix"), fold=False)
+@implements(PurePosixPath, *[PurePath] * (not IS_WINDOWS), fold=False)
 def new_pure(*pieces: str | PurePosixPath) -> Any:
     return _Pure(_joined(*pieces))
 
 
-@implements(*[Path, PosixPath] * (os.name == "posix"), fold=False)
+@implements(*[Path, PosixPath] * (not IS_WINDOWS), fold=False)
 def new_concrete(*pieces: str | PurePosixPath) -> Any:
     return _Concrete(_joined(*pieces))
 

@@ -9,6 +9,7 @@ from typing import Any
 from udfkit.lower import Refusal, Static, compile_time, decline, external, implements
 from udfkit.stdlib.times.local import saving_flag
 from udfkit.stdlib.times.moments import time_tuple
+from udfkit.system import MKTIME_READS_ZONE
 
 _read_zone_again = external("tzset", [], None)
 _FIRST, _END = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) for year in (1001, 9998))
@@ -47,7 +48,8 @@ def in_local_zone(seconds: int | float, /) -> Any:
 
 @implements(time.mktime, fold=False)
 def from_local_zone(fields: time.struct_time, /) -> float:
-    _read_zone_again()  # As `mktime` does, unlike `localtime_r`.
+    if MKTIME_READS_ZONE:
+        _read_zone_again()
     moment = _moment(fields)
     seconds = moment.timestamp()
     is_certain = seconds == moment.replace(fold=1).timestamp() and seconds != -1

@@ -5,13 +5,14 @@ from ctypes import c_int, c_int64
 
 from udfkit.lower import ADDRESS, decline, external, outlined, stack
 from udfkit.native.calendars import days_from_civil
+from udfkit.system import FIRST_TIMESTAMP, LAST_TIMESTAMP, LOCAL_TIME
 
 __udfkit_unchecked__ = True
 
 _DAY = 86_400
 """In seconds. CPython looks this far for a change of offset."""
 _NAMES = "second", "minute", "hour", "day", "month", "year", "weekday", "day_of_year", "is_dst"
-_localtime = external("localtime_r", [ADDRESS, ADDRESS], ADDRESS)
+_localtime = external(LOCAL_TIME, [ADDRESS, ADDRESS], ADDRESS)
 
 
 class _Fields(ctypes.Structure):
@@ -20,12 +21,20 @@ class _Fields(ctypes.Structure):
     _fields_ = tuple((name, c_int) for name in _NAMES)
 
 
+def check_timestamp(seconds: int | float) -> None:
+    """Decline what this C library may refuse."""
+    if not FIRST_TIMESTAMP < seconds < LAST_TIMESTAMP:
+        decline()
+
+
 @outlined
 def _look_up(instant: int) -> tuple[int, int]:
     """The offset in seconds, and `tm_isdst`."""
-    given, fields = stack(8).view(c_int64), stack(128).view(_Fields)
+    check_timestamp(instant)
+    given = stack(8).view(c_int64)
     given[0] = instant
-    if not _localtime(given, fields) or not 1 < fields.year + 1900 < 9999 or fields.second > 59:
+    fields = _localtime(given, stack(128)).view(_Fields)
+    if not fields or not 1 < fields.year + 1900 < 9999 or fields.second > 59:
         decline()
     days = days_from_civil(fields.year + 1900, fields.month + 1, fields.day)
     wall = days * _DAY + fields.hour * 3600 + fields.minute * 60 + fields.second

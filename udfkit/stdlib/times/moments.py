@@ -357,8 +357,7 @@ def timestamp(self: datetime, /) -> float:
 
 @implements(datetime.utcfromtimestamp)
 def from_utc_timestamp(timestamp: int | float, /) -> datetime:
-    if not abs(timestamp) < 2**55:
-        decline()  # Which error it is depends on the C library.
+    local.check_timestamp(timestamp)
     seconds = truncate(timestamp) if isinstance(timestamp, float) else word(timestamp)
     part = (
         truncate(libm("rint", (timestamp - seconds) * 1e6)) if isinstance(timestamp, float) else 0

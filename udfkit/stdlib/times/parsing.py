@@ -5,8 +5,10 @@ this: after a failure, it starts again with the last such field held to one digi
 """
 
 import calendar
+import contextlib
 import functools
 import re
+import warnings
 from ctypes import c_int64
 from datetime import datetime
 from itertools import pairwise
@@ -125,6 +127,14 @@ def _takes_space(directive: str) -> bool:
     return True
 
 
+@functools.cache
+def _takes_day_without_year() -> bool:
+    """Python 3.15 does not."""
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
+        return bool(datetime.strptime("1", "%d"))
+    return False
+
+
 def _read_format(format: str) -> _VaryingFormat:
     require_plain_locale()
     directives, steps, letters = _directives(), [], ""
@@ -142,6 +152,8 @@ def _read_format(format: str) -> _VaryingFormat:
             letters += piece[1]
             step = directives[piece[1]]
             steps.append(step._replace(takes_space=step.kind == _NUMBER and _takes_space(piece)))
+    if "d" in letters and not set(letters) & set("YyG") and not _takes_day_without_year():
+        raise Refusal(f"the format {format!r} has a day and no year, which this Python refuses")
     is_iso = {"G", "V"} <= set(letters) and set(letters) & set("aAwu") and "j" not in letters
     if set(letters) & set("GV") and not is_iso:
         raise Refusal(f"the format {format!r} has part of an ISO week date")

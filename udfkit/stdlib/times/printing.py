@@ -1,13 +1,23 @@
 """Dates, times and spans as text: ISO forms, `str` and `strftime`."""
 
 import calendar
+import functools
 import re
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from udfkit import native
-from udfkit.lower import Address, Refusal, compile_time, implements, inside, is_constant, outlined
+from udfkit.lower import (
+    Address,
+    Refusal,
+    compile_time,
+    decline,
+    implements,
+    inside,
+    is_constant,
+    outlined,
+)
 from udfkit.lowlevel.arena import commit, reserve
 from udfkit.lowlevel.intrinsics import most, splat, store_lanes
 from udfkit.lowlevel.strings import Text
@@ -178,35 +188,63 @@ _WORDS = (
     ("p", lambda _, clock: "AM" if clock < 12 * HOUR else "PM"),
     ("P", lambda _, clock: "am" if clock < 12 * HOUR else "pm"),
 )
-_SHORTHANDS = {
-    **{"%c": "%a %b %e %H:%M:%S %-Y", "%D": "%m/%d/%y", "%x": "%m/%d/%y", "%h": "%b"},
-    **{"%T": "%H:%M:%S", "%X": "%H:%M:%S", "%R": "%H:%M", "%r": "%I:%M:%S %p", "%n": "\n"},
-    **{"%t": "\t", "%e": "%_d", "%k": "%_H", "%l": "%_I", "%-e": "%-d", "%-l": "%-I"},
+_MEANINGS = {
+    **{"%D": "%m/%d/%y", "%x": "%m/%d/%y", "%h": "%b", "%n": "\n", "%t": "\t", "%R": "%H:%M"},
+    **{"%T": "%H:%M:%S", "%X": "%H:%M:%S", "%r": "%I:%M:%S %p", "%e": "%_d", "%k": "%_H"},
+    **{"%l": "%_I", "%-e": "%-d", "%-l": "%-I", "%Y": "%Y|%-Y", "%G": "%G|%-G", "%C": "%C|%-C"},
+    **{"%F": "%Y-%m-%d|%-Y-%m-%d", "%c": "%a %b %_d %H:%M:%S %-Y|%a %b %_d %H:%M:%S %Y"},
 }
-_PROBE = datetime(5, 2, 3, 4, 5, 6, 7)
+"""What a directive may stand for. C libraries and releases of CPython differ on early years."""
+_EARLY = datetime(5, 2, 3, 4, 5, 6, 7), datetime(876, 1, 1)
+_RECENT = datetime(2001, 2, 3, 4, 5, 6, 7), datetime(1999, 12, 26, 23, 59, 58), datetime(2021, 1, 1)
+_NOT_EARLY = ord("!")
+"""The letter of a step that declines a date before 1900."""
+
+
+def _pieces(format: str) -> list[str]:
+    return re.findall(r"%[-_]?.?|[^%]+", format, re.S)
+
+
+def _step(piece: str) -> Step:
+    flag, letter = piece[1:-1], piece[-1]
+    if piece == "%%" or (piece[0] != "%" and "\0" not in piece):
+        return Step(piece.replace("%%", "%"))
+    if piece[0] == "%" and letter in _WIDTHS and not (flag and letter == "f"):
+        width = 1 if flag == "-" else _WIDTHS[letter]
+        return Step("", ord(letter), width, ord(" " if flag == "_" else "0"))
+    if piece[:-1] == "%" and letter in "aAbBpPzZ":
+        return Step("", ord(letter))
+    raise Refusal(f"strftime's {piece!r} is not compiled")
+
+
+def _spelled(step: Step, at: datetime) -> str:
+    """What `_write` gives for a moment with no zone."""
+    days, clock = divmod((at - datetime(1970, 1, 1)) // timedelta(microseconds=1), DAY)
+    fields = (read(days, clock) for x, *_, read in (*_NUMBERS, *_WORDS) if ord(x) == step.letter)
+    return str(next(fields, step.text)).rjust(step.width, chr(step.pad))
+
+
+def _agrees(piece: str, steps: list[Step], probes: tuple[datetime, ...]) -> bool:
+    try:
+        return all(at.strftime(piece) == "".join(_spelled(x, at) for x in steps) for at in probes)
+    except ValueError:
+        return False
+
+
+@functools.lru_cache(maxsize=256)
+def _steps_of_piece(piece: str) -> list[Step]:
+    """CPython hands a format to the C library, which therefore has the last word on each piece."""
+    meanings = _MEANINGS[piece].split("|") if piece in _MEANINGS else [piece]
+    for guard, probes in ([], _RECENT + _EARLY), ([Step("", _NOT_EARLY)], _RECENT):
+        for meaning in meanings:
+            if _agrees(piece, steps := list(map(_step, _pieces(meaning))), probes):
+                return guard + steps
+    raise Refusal(f"this system's strftime refuses {piece!r}, or gives it a meaning of its own")
 
 
 def _steps(format: str) -> list[Step]:
     require_plain_locale()
-    steps = []
-    for piece in re.findall(r"%[-_]?.?|[^%]+", format, re.S):
-        flag, letter = piece[1:-1], piece[-1]
-        if piece == "%%" or (piece[0] != "%" and "\0" not in piece):
-            steps.append(Step(piece.replace("%%", "%")))
-        elif piece == "%F":
-            steps += _steps("%Y-%m-%d" if _PROBE.strftime(piece)[0] == "0" else "%-Y-%m-%d")
-        elif piece in _SHORTHANDS:
-            steps += _steps(_SHORTHANDS[piece])
-        elif piece[0] == "%" and letter in _WIDTHS and not (flag and letter == "f"):
-            # Whether an early year is padded depends on the C library and on CPython's version.
-            width = len(_PROBE.strftime(piece)) if letter in "YGC" else _WIDTHS[letter]
-            pad = " " if flag == "_" else "0"
-            steps.append(Step("", ord(letter), 1 if flag == "-" else width, ord(pad)))
-        elif piece[:-1] == "%" and letter in "aAbBpPzZ":
-            steps.append(Step("", ord(letter)))
-        else:
-            raise Refusal(f"strftime's {piece!r} is not compiled")
-    return steps
+    return [step for piece in _pieces(format) for step in _steps_of_piece(piece)]
 
 
 @compile_time
@@ -231,6 +269,8 @@ def _write(steps: Any, size: int, value: Any) -> str:
     for step in steps:
         if step.letter == ord("Z"):
             name = zone_name(value) or ""
+        elif step.letter == _NOT_EARLY and days < _YEAR_1900:
+            decline()
     to = start = reserve(size + len(steps) * (_LONGEST + inside(name).size))
     for step in steps:
         if not step.letter:

@@ -11,7 +11,7 @@ from array import array
 from bisect import bisect_right
 from contextlib import suppress
 from ctypes import c_int32, c_int64, c_uint16
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -26,7 +26,7 @@ __udfkit_unchecked__ = True
 _NEVER = 2**62
 _BUCKET_BITS = 23
 """97 days, in which few zones change twice."""
-_SECOND = timedelta(seconds=1)
+_EPOCH, _SECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(seconds=1)
 _FIRST_CHECKED, _LAST_CHECKED = -(2**33), 2**31 + 2**27
 """From 1697 to 2042, which is some years into the rule of a zone that lists changes up to 2037."""
 
@@ -124,7 +124,7 @@ def _agrees(zone: ZoneInfo, row: _Row, following: _Row) -> bool:
     first = max(row.starts[BY_UTC], _FIRST_CHECKED)
     last = min(following.starts[BY_UTC] - 1, _LAST_CHECKED)
     for at in (first, last) if first <= last else ():
-        shown = datetime.fromtimestamp(at, zone)
+        shown = (_EPOCH + at * _SECOND).astimezone(zone)
         said = row.offset * _SECOND, row.saving * _SECOND, row.name, at < row.repeated_until
         if (shown.utcoffset(), shown.dst(), shown.tzname(), shown.fold) != said:
             return False

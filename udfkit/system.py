@@ -1,0 +1,141 @@
+"""The operating system, its C library and the processor. No other module asks which they are."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import stat
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+IS_WINDOWS = sys.platform == "win32"
+IS_MACOS = sys.platform == "darwin"
+
+
+class Processor(NamedTuple):
+    """What code is compiled for, in LLVM's words."""
+
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    def has(self, feature: str) -> bool:
+        # LLVM may list no features for Apple's processors, and all of those have these.
+        is_implied = self.name.startswith("apple-") and feature in ("neon", "sha2")
+        return is_implied or f"+{feature}" in self.features.split(",")
+
+
+@functools.cache
+def processor() -> Processor:
+    from llvmlite import binding
+
+    features = binding.get_host_cpu_features().flatten()
+    return Processor(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+
+
+# The C library.
+
+ENTROPY = "SystemFunction036" if IS_WINDOWS else "getentropy"
+"""The C function that fills a buffer, of a given size, with random bytes."""
+LOCAL_TIME = "_localtime64" if IS_WINDOWS else "localtime_r"
+"""The C function from an instant, and room for a `struct tm`, to the address of a filled one."""
+MKTIME_READS_ZONE = not IS_WINDOWS
+"""Whether `mktime` looks at `TZ` each time, as `tzset` does."""
+FIRST_TIMESTAMP, LAST_TIMESTAMP = (3 * 86_400, 32_503_680_000) if IS_WINDOWS else (-(2**55), 2**55)
+"""The C library surely converts the seconds between these. Past them, CPython may raise OSError."""
+
+
+@functools.cache
+def _libraries() -> list[ctypes.CDLL]:
+    """On Windows, a search of the process may find msvcrt, which rounds unlike CPython's UCRT."""
+    names = ("ucrtbase", "ntdll", "advapi32") if IS_WINDOWS else (None,)
+    return [*map(ctypes.CDLL, names), ctypes.pythonapi]
+
+
+@functools.cache
+def c_symbol(name: str) -> int:
+    """The address of a name in CPython or in the C library that it uses, or 0 if there is none."""
+    for library in _libraries():
+        with contextlib.suppress(AttributeError):
+            return _address(library[name])
+    return 0
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def glibc_behind(name: str) -> tuple[int, ...]:
+    """The version of glibc, if this math function is its own and not one loaded over it."""
+    try:
+        library, version = (os.confstr("CS_GNU_LIBC_VERSION") or "").split()
+        is_own = library == "glibc" and c_symbol(name) == _address(ctypes.CDLL("libm.so.6")[name])
+        return tuple(map(int, version.split(".")[:2])) if is_own else ()
+    except (AttributeError, OSError, ValueError):
+        return ()
+
+
+# Processes and threads.
+
+
+def after_fork(in_child: Callable[[], object]) -> None:
+    if not IS_WINDOWS:
+        os.register_at_fork(after_in_child=in_child)
+
+
+def hold_across_forks(lock: Any) -> None:
+    """Make a fork wait for the lock, so that no child inherits half of the work that it guards."""
+    if not IS_WINDOWS:
+        release = lock.release
+        os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+_current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
+
+
+def other_cores() -> set[int]:
+    """The cores that the calling thread may use but is not on. Empty where that is not known."""
+    if _current_core is None:
+        return set()
+    cores = os.sched_getaffinity(0)
+    return cores - {_current_core()} or cores
+
+
+def confine(thread: int, cores: set[int]) -> None:
+    """Keep a thread, given by its native id, to some of `other_cores`."""
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(thread, cores)
+
+
+# Files.
+
+
+def caches_folder() -> Path:
+    """Where programs keep their caches for this user."""
+    if IS_WINDOWS:
+        variable, default = "LOCALAPPDATA", "~/AppData/Local"
+    else:
+        variable, default = "XDG_CACHE_HOME", "~/Library/Caches" if IS_MACOS else "~/.cache"
+    return Path(os.environ.get(variable) or os.path.expanduser(default))
+
+
+def is_private(status: os.stat_result) -> bool:
+    """Whether only this user can write to a file or a folder.
+
+    Windows keeps that in access lists, which are not read: those of a user's profile are private.
+    """
+    is_shared = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return IS_WINDOWS or (status.st_uid == os.geteuid() and not is_shared)
