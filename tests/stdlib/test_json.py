@@ -91,7 +91,11 @@ def described(value):
     match value:
         case {"a": int(n), "k": [first, *_]}:
             return [n, first]
-        case [{"a": n}, _]:
+        case {**rest}:
+            return rest
+        case [{"a": n, **rest}, {"a": 3, **more}]:
+            return [n, rest, more]
+        case [[n, _], _]:
             return n
         case [] | None:
             return "nothing"
@@ -108,6 +112,16 @@ def leaves(value):
     count = 0
     for item in value:
         count += leaves(item)
+    return count
+
+
+def leaves_by_a_stack(value):
+    stack, count = [value], 0
+    while stack:
+        if isinstance(top := stack.pop(), dict | list):
+            stack.extend(top.values() if isinstance(top, dict) else top)
+        else:
+            count += 1
     return count
 
 
@@ -153,15 +167,16 @@ USES = {
         lambda x, y: "-".join(x),
         lambda x, y: list(reversed(x)),
         lambda x, y: [a + b for a, b in x],
-        lambda x, y: len(set(x)),
+        lambda x, y: (len(set(x)), tuple(x)),
         lambda x, y: described(x),
-        lambda x, y: leaves(x),
+        lambda x, y: (leaves(x), leaves_by_a_stack(x)),
     ],
     "methods": [
         lambda x, y: x.upper().split(","),
         lambda x, y: x.count("a"),
         lambda x, y: list(x.keys()),
         lambda x, y: {**x, "new": y},
+        lambda x, y: dict(x),
     ],
 }
 PARTLY_COMPILED = [

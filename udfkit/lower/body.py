@@ -188,6 +188,8 @@ def bound_by(node: ast.AST) -> str | None:
             return name
         case ast.FunctionDef() | ast.MatchAs() | ast.MatchStar() | ast.ExceptHandler():
             return node.name
+        case ast.MatchMapping():
+            return node.rest
         case ast.alias(name, other):
             return other or name.partition(".")[0]
     return None

@@ -7,8 +7,6 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from udfkit.lower.errors import Refusal
-
 SUBJECT = ".subject"
 _SELF_MATCHING = bool, bytes, float, int, list, str, tuple, dict, set
 
@@ -73,6 +71,14 @@ def positional_attribute(value: Any, cls: type, position: int) -> Any:
     return value if cls in _SELF_MATCHING else getattr(value, cls.__match_args__[position])  # type: ignore[attr-defined]
 
 
+def without_keys(mapping: Any, *keys: Any) -> dict[Any, Any]:
+    """What `**rest` captures."""
+    rest = dict(mapping.items())
+    for key in keys:
+        del rest[key]
+    return rest
+
+
 def _match(pattern: ast.pattern, subject: ast.expr) -> tuple[list[ast.expr], list[ast.expr]]:
     """A pattern's tests, and the captures that follow when all of them hold."""
     tests: list[ast.expr] = []
@@ -97,12 +103,11 @@ def _match(pattern: ast.pattern, subject: ast.expr) -> tuple[list[ast.expr], lis
             for at, item in enumerate(items):
                 parts.append((item, _call(positional_attribute, subject, cls, _constant(at))))
             parts += [(p, ast.Attribute(subject, n, ast.Load())) for n, p in zip(names, named)]
-        case ast.MatchMapping(keys, items, None):
+        case ast.MatchMapping(keys, items, rest):
             tests = [_call(isinstance, subject, _constant(Mapping))]
             tests += [ast.Compare(key, [ast.In()], [subject]) for key in keys]
             parts = [(p, ast.Subscript(subject, key, ast.Load())) for key, p in zip(keys, items)]
-        case _:
-            raise Refusal("a mapping pattern has **rest")
+            captures = _capture(rest, _call(without_keys, subject, *keys))
     for part, value in parts:
         more_tests, more_captures = _match(part, value)
         tests, captures = tests + more_tests, captures + more_captures

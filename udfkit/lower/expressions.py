@@ -14,7 +14,7 @@ from udfkit.lower.arithmetic import int_type
 from udfkit.lower.captures import leaked_names
 from udfkit.lower.convert import convert, materialize, restrict
 from udfkit.lower.cuts import SKIPPED, Cuts
-from udfkit.lower.errors import Refusal, Retry, Skipped
+from udfkit.lower.errors import Refusal, Retry, Skipped, Widen
 from udfkit.lower.flow import Label
 from udfkit.lower.keyed import Keyed, keyed, payload_of, result_nodes
 from udfkit.lower.lattice import join_all, widen
@@ -102,6 +102,19 @@ class Expressions(Scopes):
         self, key: Hashable, items: Value, assigns: Sequence[Hashable], consume: Consumer
     ) -> Label:
         raise NotImplementedError
+
+    def split_loosely(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """If the members give new lists of different types, each gets a site, to be widened at."""
+        key, split = (self.site, value.type), super().split_loosely
+        if key in self.guesses.flags:
+            return split(value, lambda member: self.adopt((key, member.type), action(member)))
+        try:
+            return split(value, action)
+        except Widen as request:
+            if request.sites:
+                raise
+            self.guesses.flags.add(key)
+            raise Retry from None
 
     def evaluate(self, node: ast.expr) -> Value:
         value: Value = self._table(node) if self._is_table(node) else self.visit(node)

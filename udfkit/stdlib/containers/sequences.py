@@ -178,7 +178,7 @@ def extend(items: list[Any], iterable: Any, /) -> None:
 def _as_it_stands(items: list[Any]) -> Iterator[Any]:
     """A list may be extended by itself."""
     for at in range(len(items)):
-        yield slots(items)[at]
+        yield items[at]
 
 
 @implements(operator.iadd, fold=False)
