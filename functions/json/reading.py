@@ -230,6 +230,14 @@ def _json_to_text(value: Json) -> Utf8:
     return value
 
 
+@udf(name="cast")
+def _text_to_json_list(value: Utf8) -> list[Json]:
+    """Text that is cast to `JSON[]` is a JSON array."""
+    array = read_json(value)
+    _expect(array, JsonNode.ARRAY, "an array")
+    return [written(child) for child in children(array)]
+
+
 @udf(name="cast", prepare=lambda result_type: _transformer(JSON, result_type, Rigor.CAST))
 def _json_to_value(value: Json, *, state: Convert) -> Unchecked[Requested[Stored]] | None:
     return state(value)

@@ -9,7 +9,7 @@ from udfkit import udf
 from udfkit.native import JsonNode, Stored, Utf8, Variable, read_json
 from udfkit_functions._calls import Convert, caster
 from udfkit_functions.json._nodes import JSON, Json, quoted, real_text, written
-from udfkit_functions.nested._common import Struct, is_tuple
+from udfkit_functions.nested._common import is_tuple
 
 Types = tuple[pa.DataType, ...]
 Reader = Callable[[Any], JsonNode]
@@ -24,7 +24,8 @@ def _is_document(type: pa.DataType) -> bool:
 Document = Annotated[Any, Variable("document", where=_is_document)]
 """JSON, text that holds it, or a nested value, which stands for its `to_json`."""
 OtherDocument = Annotated[Any, Variable("document", where=_is_document)]
-List = Annotated[Any, Variable("list", where=pa.types.is_list)]
+List = Annotated[Any, Variable("list", where=lambda t: pa.types.is_list(t) or t == pa.null())]
+Struct = Annotated[Any, Variable("struct", where=lambda t: pa.types.is_struct(t) or t == pa.null())]
 
 
 def reader(document_type: pa.DataType) -> Reader:

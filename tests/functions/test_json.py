@@ -58,7 +58,7 @@ def documents():
 
 def test_whole_documents(documents):
     calls = ["json", "json_valid", "json_type", "json_keys", "json_array_length"]
-    compare([*(f"{name}(j)" for name in calls), "j::JSON", "j -> -1", "j ->> 1"], documents)
+    compare([*(f"{name}(j)" for name in calls), "j::JSON[]", "j::JSON", "j -> -1", "j ->> 1"], documents)
 
 
 def test_paths_from_a_column(documents):
@@ -183,6 +183,10 @@ CORNERS = r"""
     to_json(NULL)
     json_quote('00000000-0000-0000-0000-000000000001'::UUID)
     row_to_json([1])
+    row_to_json(NULL)
+    array_to_json(NULL)
+    '["a,b", null, [1, 2]]'::JSON[]
+    '1'::JSON[]
     array_to_json({'a': 1})
     from_json('1', '1')
     from_json('1', '[]')
