@@ -58,7 +58,9 @@ def documents():
 
 def test_whole_documents(documents):
     calls = ["json", "json_valid", "json_type", "json_keys", "json_array_length"]
-    compare([*(f"{name}(j)" for name in calls), "j::JSON[]", "j::JSON", "j -> -1", "j ->> 1"], documents)
+    compare(
+        [*(f"{name}(j)" for name in calls), "j::JSON[]", "j::JSON", "j -> -1", "j ->> 1"], documents
+    )
 
 
 def test_paths_from_a_column(documents):
