@@ -195,7 +195,7 @@ def test_numpy_nulls():
     assert scaled(NUMBERS[:2], np.array(3), plus=pa.array([1, None])) == pa.array([1, None])
 
 
-@pytest.mark.parametrize("dtype", ["U", object, np.dtypes.StringDType()])
+@pytest.mark.parametrize("dtype", ["U", object] + ["T"] * hasattr(np.dtypes, "StringDType"))
 def test_numpy_text(dtype):
     assert twice(np.array(["é", "a\0b", ""], dtype)).tolist() == ["éé", "a\0ba\0b", ""]
 

@@ -29,6 +29,11 @@ def or_else(x: int | None, other: int = 7) -> int:
 
 
 @uk.udf
+def gross(net, rate):
+    return None if rate is None else net * (1 + rate)
+
+
+@uk.udf
 def positive(x: int) -> int | None:
     return x if x > 0 else None
 
@@ -99,6 +104,7 @@ CASES = [
     (doubled, [[Decimal("1.25")]], {"types": [pa.decimal128(3, 2)]}, [Decimal("2.50")]),
     (shifted, [[dt.date(2024, 2, 28)], [dt.timedelta(1)]], {}, [dt.date(2024, 2, 29)]),
     (hour_of, [pa.array([0], TOKYO)], {"types": [TOKYO]}, [9]),
+    (gross, [[2, 3], [0.5, None]], {"types": ["BIGINT", "DOUBLE"]}, [3.0, None]),
     (span, [[2]], {}, [dt.timedelta(2)]),
     (ends, [[[1, 2], None]], {}, [{"first": 1, "rest": [2]}, None]),
 ]
@@ -169,6 +175,7 @@ def constant() -> int:
     [
         (tail, {"name": "Upper"}, 'DuckDB has a built-in "Upper".*name='),
         (doubled, {}, "many types for `price: Decimal`.*types="),
+        (gross, {}, "no annotation for `net`.*types="),
         (tail, {"types": "VARCHAR"}, "types is a list"),
         (tail, {"types": [pa.int64()]}, r'no "tail" takes \(int64\)'),
         (tail, {"on_error": "skip"}, "on_error is"),

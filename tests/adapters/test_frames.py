@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal, assert_index_equal, assert_series
 from polars import testing as plt
 
 import udfkit as uk
+from udfkit.adapters import versions
 
 BIG = 2**60 + 1
 DAY = dt.datetime(2024, 2, 28)
@@ -185,7 +186,8 @@ def test_polars_series_and_frames():
         plan(frame.lazy())
     lazy = frame.lazy().select("email", "x")
     plan = uk.compile(lazy.collect_schema(), {"host": "after_at(email)"}, "x > 0")
-    assert plan.stream(lazy.collect_batches()).read_all().to_pydict() == {"host": ["x", None]}
+    batches = lazy.collect_batches() if hasattr(lazy, "collect_batches") else [lazy.collect()]
+    assert plan.stream(batches).read_all().to_pydict() == {"host": ["x", None]}
 
 
 @pytest.mark.parametrize("engine", ["in-memory", "streaming"])
@@ -209,8 +211,12 @@ def test_polars_expressions(engine):
     assert run(lazy.select(after_at(pl.when(y < 3).then(email)))) == {"email": ["b", "d", None]}
     grouped = lazy.group_by(y > 1, maintain_order=True).agg(total=less(y).sum())
     assert run(grouped)["total"] == [0, 3]
-    money = pl.LazyFrame({"m": [Decimal("4.00")]}).select(inverse(pl.col("m")))
-    assert run(money) == {"m": [Decimal("0.25")]}
+    if versions.is_at_least(pl, "1.33"):
+        money = pl.LazyFrame({"m": [Decimal("4.00")]}).select(inverse(pl.col("m")))
+        assert run(money) == {"m": [Decimal("0.25")]}
+    else:
+        with pytest.raises(uk.InputError, match="Annotate the result"):
+            inverse(pl.col("m"))
     with pytest.raises(uk.EvaluationError, match=r"after_at\(email='bad'\) failed: Val") as caught:
         run(lazy.select(after_at(email)))
     assert caught.value.reason == "ValueError: substring not found"

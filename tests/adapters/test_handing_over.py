@@ -35,6 +35,37 @@ def test_polars_map_batches():
     assert pl.DataFrame({"n": [3, None]}).select(mapped)["n"].to_list() == [4, None]
 
 
+@uk.udf(strict=True)
+def spread(values: list[int]) -> int:
+    return max(values) - min(values)
+
+
+@uk.udf(strict=True)
+def halved(n) -> float:
+    return n / 2
+
+
+def test_polars_groups_and_windows():
+    frame, n = pl.DataFrame({"k": [1, 2, 1], "n": [3, 5, 9]}), pl.col("n")
+    calls = {
+        "of_rows": plus(n).sum(),
+        "of_totals": plus(n.sum(), n.max()),
+        "of_both": plus(n, n.min()).max(),
+        "of_lists": spread(n.implode()),
+        "inferred": halved(n).sum(),
+        "mapped": n.map_batches(plus, return_dtype=pl.Int64).sum(),
+    }
+    one, two = (14, 21, 12, 6, 6.0, 14), (6, 10, 10, 0, 2.5, 6)
+    grouped = frame.group_by("k", maintain_order=True).agg(**calls)
+    assert grouped.drop("k").rows() == [one, two]
+    assert frame.select(**{name: c.over("k") for name, c in calls.items()}).rows() == [
+        one,
+        two,
+        one,
+    ]
+    assert frame.select(plus(n, n.min()).over("k"))["n"].to_list() == [6, 10, 12]
+
+
 @pytest.mark.parametrize("kind", [np.array, pa.array, pd.Series])
 def test_any_column_beside_a_polars_expression(kind):
     rows = np.arange(300_000)

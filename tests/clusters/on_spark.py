@@ -93,6 +93,23 @@ def test_decimals_times_and_records(sales):
     assert plan(sales).collect() == [((125, 2020), sales.first().at)]
 
 
+def test_a_time_with_no_zone_stays_one(spark):
+    @uk.udf(strict=True)
+    def noon(at: datetime) -> datetime:
+        return at.replace(hour=12)
+
+    frame = spark.createDataFrame([(datetime(2020, 6, 1),)], "moment timestamp_ntz")
+    for result in frame.select(noon(frame.moment)), uk.compile(frame, {"n": "noon(moment)"})(frame):
+        assert result.dtypes[0][1] == "timestamp_ntz"
+        assert values(result) == [datetime(2020, 6, 1, 12)]
+
+
+def test_a_function_with_no_annotations(spark, users):
+    gross = uk.udf(lambda net, rate: net * (1 + rate), name="gross", strict=True)
+    uk.register(gross, spark, types=["INTEGER", "DOUBLE"])
+    assert values(spark.sql("SELECT gross(n, 0.5) FROM users")) == [n * 1.5 for n in range(200)]
+
+
 def test_spark_sql(spark, users):
     lenient = uk.register(share, spark, name="share_or_null", on_error="null")
     expected = [LIMIT // n if n else None for n in range(200)]

@@ -7,8 +7,11 @@ from typing import Any
 import datafusion
 import pyarrow as pa
 
+from udfkit.adapters import versions
 from udfkit.adapters.hosted import Hosted
 from udfkit.errors import EvaluationError
+
+versions.require(datafusion)
 
 
 class _Failure(EvaluationError):

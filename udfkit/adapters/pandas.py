@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from udfkit.adapters import numpy
+from udfkit.adapters import numpy, versions
 from udfkit.errors import InputError
 from udfkit.runtime.frames import Frame, Output, Rows
 from udfkit.runtime.objects import Objects
 from udfkit.stored import family, logical
+
+versions.require(pd)
 
 COLUMNS = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 EXPRESSIONS = (type(pd.col("")),) if hasattr(pd, "col") else ()

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import decimal
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
-from udfkit.adapters import calls
+from udfkit.adapters import calls, versions
 from udfkit.adapters.columns import is_column
 from udfkit.errors import InputError
 from udfkit.registry.function import Function
 from udfkit.runtime.frames import Frame, Output, Rows
+
+versions.require(pl)
 
 COLUMNS = (pl.Series,)
 EXPRESSIONS = (pl.Expr,)
@@ -21,6 +24,8 @@ OWN_KEYWORD = "return_dtype"
 """`map_batches` adds it to a call."""
 _WIDE_INTEGERS = [getattr(pl, name) for name in ("Int128", "UInt128") if hasattr(pl, name)]
 _HUGEINT = pl.Decimal(38, 0)
+_IS_2 = versions.is_at_least(pl, "2")
+_MAPS_ELEMENTWISE = "is_elementwise" in inspect.signature(pl.map_batches).parameters
 
 
 def objects(column: Any, wanted: pa.DataType | None = None) -> list[Any] | None:
@@ -49,7 +54,9 @@ def to_arrow(column: Any) -> Any:
         raise InputError("Arrow has no type for Polars's Object")
     try:
         dtype = _exported(column.dtype)
-        return pa.chunked_array(column if dtype == column.dtype else column.cast(dtype))
+        cast = column if dtype == column.dtype else column.cast(dtype)
+        # A frame may join its chunks, but an early Series exports its dates as bare numbers.
+        return pa.chunked_array(cast) if _IS_2 else pa.table(cast.to_frame()).column(0)
     except (pa.ArrowException, pl.exceptions.InvalidOperationError) as error:
         raise InputError(f"Arrow has no type for Polars's {column.dtype}") from error
 
@@ -90,6 +97,11 @@ def call(function: Function[..., Any], args: Sequence[Any], kwargs: dict[str, An
     inputs = list(lazy.values())
     if (result := calls.fixed_result(function)) is not None:
         return _mapped(inputs, on_batch, _series("", pa.nulls(0, result)).dtype)
+    if not versions.is_at_least(pl, "1.33"):
+        raise InputError(
+            f"Polars before 1.33 needs the type of {function.name}'s result now, but it depends on "
+            "the arguments. Annotate the result, or give the function returns=."
+        )
     # Polars learns a dtype by a trial on made-up rows, which the function must never see.
     trial = _mapped(inputs, lambda batch: on_batch([series[:0] for series in batch]), None)
     return _mapped(inputs, on_batch, pl.dtype_of(trial))
@@ -111,7 +123,11 @@ def _mapped(inputs: list[pl.Expr], on_batch: Callable[[Any], pl.Series], dtype: 
     if len(inputs) == 1:
         # This form expands a selector of several columns into a call for each.
         return inputs[0].map_batches(lambda one: on_batch([one]), dtype, is_elementwise=True)
-    return pl.map_batches(inputs, on_batch, dtype, is_elementwise=True)
+    if _MAPS_ELEMENTWISE:
+        return pl.map_batches(inputs, on_batch, dtype, is_elementwise=True)
+    first, *others = inputs  # The struct, and so the result, is named after its first field.
+    fields = pl.struct(first, *(other.alias(f"\1{at}") for at, other in enumerate(others)))
+    return _mapped([fields], lambda one: on_batch(one[0].struct.unnest().get_columns()), dtype)
 
 
 def frame(data: Any) -> Frame | None:

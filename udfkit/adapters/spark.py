@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyspark
 from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type, to_arrow_schema
 
+from udfkit.adapters import versions
 from udfkit.adapters.calls import fixed_result
 from udfkit.errors import InputError
 from udfkit.registry.function import Function
@@ -19,6 +21,8 @@ from udfkit.stored import logical
 if TYPE_CHECKING:
     from udfkit.adapters.hosted import Hosted
     from udfkit.runtime.plan import Plan
+
+versions.require(pyspark)
 
 EXPRESSIONS = (Column,)
 DATASETS = (DataFrame,)
@@ -75,8 +79,6 @@ def register(spark: Any, hosted: Hosted) -> Any:
 
 
 def _udf(name: str, on_arrays: Callable[..., Any], result: pa.DataType, is_volatile: bool) -> Any:
-    if not hasattr(functions, "arrow_udf"):
-        raise InputError("column functions need PySpark 4.1 or later")
     result, context = _held(result), decimal.getcontext().copy()
 
     def evaluate(*arrays: pa.Array) -> pa.Array:
@@ -84,11 +86,14 @@ def _udf(name: str, on_arrays: Callable[..., Any], result: pa.DataType, is_volat
             return on_arrays(*arrays).cast(result)
 
     evaluate.__name__ = name
-    udf = functions.arrow_udf(evaluate, from_arrow_type(result))  # type: ignore[call-overload, unused-ignore]
+    returns = from_arrow_type(result, prefer_timestamp_ntz=True)
+    udf = functions.arrow_udf(evaluate, returns)  # type: ignore[call-overload, unused-ignore]
     return udf.asNondeterministic() if is_volatile else udf
 
 
 def schema(frame: Any) -> pa.Schema:
+    if not versions.is_at_least(pyspark, "4.2"):
+        return to_arrow_schema(frame.schema)  # In UTC.
     return to_arrow_schema(frame.schema, timezone="UTC")
 
 
@@ -104,7 +109,7 @@ def run(plan: Plan, frame: Any, threads: int | None) -> Any:
     # Spark cannot see which columns Python reads, so it is told.
     needed = plan.columns or frame.columns[:1]
     narrowed = frame.select(["`{}`".format(name.replace("`", "``")) for name in needed])
-    return narrowed.mapInArrow(partition, from_arrow_schema(result))
+    return narrowed.mapInArrow(partition, from_arrow_schema(result, prefer_timestamp_ntz=True))
 
 
 def _held(type: pa.DataType) -> pa.DataType:

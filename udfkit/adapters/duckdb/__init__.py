@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from udfkit.adapters import versions
+
 if TYPE_CHECKING:
     from udfkit.adapters.hosted import Hosted
+
+versions.require(duckdb)
 
 TAKES_OVERLOADS = True
 

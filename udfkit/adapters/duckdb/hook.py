@@ -20,7 +20,8 @@ def register(connection: Any, signatures: Sequence[tuple[Hosted, Sequence[Any]]]
     """Add signatures, each with the SQL types of its parameters and then of its result."""
     for number, (hosted, (*parameters, result)) in enumerate(signatures):
         on_vector = _callback(hosted)
-        is_default = hosted.is_null_if_null
+        # DuckDB 1.4 leaves nulls out of such a call, then garbles an array as it puts them back.
+        is_default = hosted.is_null_if_null and not pa.types.is_nested(hosted.result)
         # A connection makes one function of a name, but another's is added to it as an overload.
         (connection.cursor() if number < len(signatures) - 1 else connection).create_function(
             hosted.name,
