@@ -164,3 +164,30 @@ def test_a_file_s_lambdas_and_plain_functions_are_called_by_name(udfkit, tmp_pat
     items = "cli_twice(n) AS a", "cli_loud(word) AS b", "length(word) AS c"
     ran = udfkit("run", "t.csv", "--udfs", "plain.py", "-s", *items, "--limit", "1")
     assert ran == (0, "a,b,c\n2,A,1\n", "")
+
+
+@pytest.mark.parametrize(
+    ("argv", "expected"),
+    [
+        (
+            ["-s", "sum(n) AS total", "--group-by", "n > 0 AS some"],
+            "some,total\ntrue,10\nfalse,0\n",
+        ),
+        (["-s", "count(*) AS rows", "--group-by"], "rows\n6\n"),
+        (["-g", "word", "--limit", "2"], "word\na\nb\n"),
+        (["-s", "lead(word, 3) OVER () AS later", "--limit", "2"], "later\na\nb\n"),
+        (["-s", "unnest(range(1, n)) AS i", "--limit", "2"], "i\n1\n2\n"),
+    ],
+)
+def test_groups_span_files(udfkit, argv, expected):
+    Path("u.csv").write_text(Path("t.csv").read_text())
+    assert udfkit("run", "t.csv", "u.csv", *argv)[:2] == (0, expected)
+
+
+def test_a_failing_group_is_found_in_its_file(udfkit):
+    Path("u.csv").write_text("n,word,day\n2,a,\n-5,d,\n5,d,\n")
+    status, _, err = udfkit(
+        "run", "t.csv", "u.csv", "-w", "n <> 0", "-s", "1 // sum(n)", "-g", "word"
+    )
+    assert status == 1
+    assert re.search(r"u\.csv, row 2 .* in the group of word='d' failed", err)

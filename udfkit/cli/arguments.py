@@ -83,6 +83,14 @@ def _add_query(parser: ArgumentParser) -> None:
     )
     add("-w", "--where", action="append", metavar="EXPR", help="keep the rows where this is true")
     add(
+        "-g",
+        "--group-by",
+        action="extend",
+        nargs="*",
+        metavar="KEY",
+        help="give a row for each group of these columns or expressions; with none, just one row",
+    )
+    add(
         "--on-error",
         choices=["raise", "null"],
         default="raise",

@@ -16,12 +16,13 @@ from udfkit.cli import select
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.inputs import Inputs, Piece, find_files
 from udfkit.cli.outputs import choose_writer, open_output
+from udfkit.cli.sources import Source
 from udfkit.cli.terminal import Progress, count, note
 from udfkit.cli.udfs import load_udfs, register_plain
 from udfkit.errors import Error, EvaluationError
 from udfkit.expr import nodes
 from udfkit.expr.bind import mentioned
-from udfkit.expr.sql import parse
+from udfkit.expr.sql import parse, parse_select_item
 
 STAR = "*"
 
@@ -30,7 +31,11 @@ def run(arguments: Namespace) -> None:
     write = choose_writer(arguments.output, arguments.format, arguments.for_spreadsheet)
     with _inputs(arguments, arguments.output) as inputs:
         plan: udfkit.Plan | None
-        if arguments.where or arguments.select not in ([], [STAR]):
+        if (
+            arguments.where
+            or arguments.group_by is not None
+            or arguments.select not in ([], [STAR])
+        ):
             plan, needed = _compile(arguments, inputs)
         else:
             plan, needed = None, inputs.survey(set(inputs.names))
@@ -47,8 +52,11 @@ def run(arguments: Namespace) -> None:
         def results() -> Iterator[pa.RecordBatch]:
             room = sys.maxsize if arguments.limit is None else arguments.limit
             pieces = inputs.read(needed)
+            if plan and plan._partition is not None:
+                table = _evaluate_together(plan, pieces, progress, arguments.threads)
+                yield from table[:room].rename_columns(schema.names).to_batches()
             while room and (piece := next(pieces, None)):
-                if not arguments.where:
+                if not arguments.where and (not plan or plan._recipe.is_row_by_row):
                     piece = piece.head(room)
                 progress.advance(len(piece.batch))
                 batch = _evaluate(plan, piece, room, arguments.threads) if plan else piece.batch
@@ -60,7 +68,10 @@ def run(arguments: Namespace) -> None:
         with progress, open_output(arguments.output) as file:
             write(results(), schema, file)
     if plan and arguments.on_error == "null":
-        note(f"{plan.failed_rows:,} of {count(progress.rows, 'row')} failed.")
+        if plan._recipe.is_row_by_row:
+            note(f"{plan.failed_rows:,} of {count(progress.rows, 'row')} failed.")
+        else:
+            note(f"{plan.failed_rows:,} failed, of {count(progress.rows, 'row')} and their groups.")
 
 
 def explain(arguments: Namespace) -> None:
@@ -79,11 +90,34 @@ def _evaluate(plan: udfkit.Plan, piece: Piece, limit: int, threads: int | None) 
             before = _evaluate(plan, piece.head(error.row), limit, threads)
             if len(before) == limit:
                 return before
-        place = piece.source.locate(piece.first_row + error.row)
-        raise Error(
-            f"{place}: {error.call} failed: {error.reason}\n"
-            "Use TRY(...) or --on-error null to get null for such rows."
-        ) from error
+        raise _located(error, piece.source, piece.first_row + error.row) from error
+
+
+def _evaluate_together(
+    plan: udfkit.Plan, pieces: Iterator[Piece], progress: Progress, threads: int | None
+) -> pa.Table:
+    """For a plan of groups or windows, whose results wait for the last row."""
+    starts: list[tuple[int, Source]] = []
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for piece in pieces:
+            starts.append((progress.rows - piece.first_row, piece.source))
+            progress.advance(len(piece.batch))
+            yield piece.batch
+
+    try:
+        return plan.stream(batches(), threads=threads).read_all()
+    except EvaluationError as error:
+        earlier = [(start, source) for start, source in starts if start <= error.row]
+        start, source = earlier[-1] if progress.rows else (0, None)
+        raise _located(error, source, error.row - start) from error
+
+
+def _located(error: EvaluationError, source: Source | None, row: int) -> Error:
+    return Error(
+        f"{source.locate(row) if source else 'with no rows'}: {error.call} failed: {error.reason}\n"
+        "Use TRY(...) or --on-error null to get null for such rows."
+    )
 
 
 @contextmanager
@@ -98,12 +132,15 @@ def _inputs(arguments: Namespace, output: Path | None = None) -> Iterator[Inputs
 
 def _compile(arguments: Namespace, inputs: Inputs) -> tuple[udfkit.Plan, pa.Schema]:
     """The plan, and the columns that it reads."""
-    items = [select.parse_item(text) for text in arguments.select or [STAR]]
+    keys, is_grouped = arguments.group_by or [], arguments.group_by is not None
+    items = [select.parse_item(text) for text in arguments.select or [STAR] * (not is_grouped)]
     conditions = tuple(map(parse, arguments.where or ()))
     where = nodes.And(conditions) if conditions[1:] else next(iter(conditions), None)
 
     # A CSV column's type takes work to find, and may be ambiguous, so only these are surveyed.
     named = mentioned([*select.trees(items), *conditions])
+    for key in keys:
+        named |= {key.lower()} if key in inputs.names else mentioned([parse_select_item(key)[1]])
     starred = select.starred(items, inputs.names)
     wanted = {name for name in inputs.names if name in starred or name.lower() in named}
     known = inputs.survey(wanted)
@@ -111,6 +148,8 @@ def _compile(arguments: Namespace, inputs: Inputs) -> tuple[udfkit.Plan, pa.Sche
     others = [pa.field(name, pa.null()) for name in inputs.names if name not in wanted]
 
     schema = pa.schema([*known, *others])
-    outputs = select.outputs(items, schema, starred & set(known.names))
-    plan = udfkit.compile(schema, select=outputs, where=where, on_error=arguments.on_error)
+    outputs = select.outputs(items, schema, starred & set(known.names)) if items else None
+    plan = udfkit.compile(
+        schema, outputs, where, group_by=arguments.group_by, on_error=arguments.on_error
+    )
     return plan, pa.schema(map(known.field, plan.columns))
