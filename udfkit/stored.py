@@ -51,7 +51,7 @@ _FAMILIES = {
 _EXTENSIONS = {JSON.extension_name: "string", UUID.extension_name: "uuid"}
 """The families of the extension types that SQL has names for. Others are read as their storage."""
 _COUNTED = ("date", "time", "timestamp", "duration")
-_AS_BINARY = {
+AS_BINARY = {
     pa.string(): pa.binary(),
     pa.large_string(): pa.large_binary(),
     pa.string_view(): pa.binary_view(),
@@ -149,7 +149,7 @@ def to_stored(array: pa.Array | pa.ChunkedArray) -> list[Any]:
     values: list[Any]
     match "decimal" if pa.types.is_decimal(type) else family(type):
         case "string":
-            values = array.view(_AS_BINARY[type]).to_pylist()
+            values = array.view(AS_BINARY[type]).to_pylist()
         case "decimal":
             data, width = memoryview(array.buffers()[1]), type.byte_width
             starts = range(array.offset * width, (array.offset + len(array)) * width, width)
@@ -206,7 +206,7 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
         return type.wrap_array(from_stored(values, type.storage_type))
     match family(type):
         case "string":
-            return pa.array(values, _AS_BINARY[type]).view(type)
+            return pa.array(values, AS_BINARY[type]).view(type)
         case "decimal" | "long decimal":
             width = type.byte_width
             if family(type) == "long decimal":

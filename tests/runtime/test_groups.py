@@ -153,6 +153,15 @@ def test_texts_that_share_a_hash_stay_apart(monkeypatch):
     assert uk.evaluate("count(*)", table, group_by="key").to_pylist() == [2, 1]
 
 
+def test_a_malformed_key_is_refused():
+    offsets = pa.py_buffer(np.array([0, 2**30, 1], np.int32))
+    table = pa.table(
+        {"key": pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"a")])}
+    )
+    with pytest.raises(uk.InputError, match="malformed"):
+        uk.evaluate("count(*)", table, group_by="key")
+
+
 def test_windows_of_users_functions():
     select = {
         "left": "so_far(net, 100) OVER (PARTITION BY shop ORDER BY day)",

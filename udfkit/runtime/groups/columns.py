@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from udfkit.errors import LimitError
+from udfkit.errors import InputError, LimitError
 from udfkit.runtime.groups import kernels
 from udfkit.runtime.groups.launch import Array, cut, empty, launch, pieces
-from udfkit.stored import family
+from udfkit.stored import AS_BINARY, family
 
 LARGE = {
     **dict.fromkeys([pa.string(), pa.string_view()], pa.large_string()),
@@ -35,6 +35,16 @@ def flags_of(array: pa.Array) -> Array:
     return np.unpackbits(bits, count=array.offset % 8 + len(array), bitorder="little")[
         array.offset % 8 :
     ]
+
+
+def check(column: pa.ChunkedArray) -> None:
+    """Raise InputError if an offset or an index points outside its data."""
+    try:
+        for chunk in () if pa.types.is_primitive(column.type) else column.chunks:
+            plain = chunk.view(AS_BINARY[chunk.type]) if chunk.type in AS_BINARY else chunk
+            plain.validate(full=True)
+    except pa.ArrowException as error:
+        raise InputError(f"a column is malformed: {error}") from None
 
 
 def widened(column: pa.ChunkedArray) -> pa.ChunkedArray:

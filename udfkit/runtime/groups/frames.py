@@ -55,22 +55,22 @@ class Frame:
         searched = self._measures(groups)
         if None in edges:
             searched[None] = (self._peers(groups),) * 2
-        start, end = (
+        finders: list[tuple[Any, ...]] = [
             (kernels.step, x + is_end)
             if isinstance(x, int)
             else (kernels.search, *searched[x], is_end * self._has_peers)
             for is_end, x in enumerate(edges)
-        )
+        ]
         for first in range(0, rows or 1, length := max(PIECE, -(-rows // _SLABS))):
             last, group = min(first + length, rows), offsets.searchsorted(np.int32(first), "right")
             spans = Spans(empty(last - first), empty(last - first))
-            for (kernel, *args), edges in zip((start, end), spans):
-                call(kernel, offsets[group - 1 :], first, last, edges, *args)
+            for (kernel, *args), found in zip(finders, spans):
+                call(kernel, offsets[group - 1 :], first, last, found, *args)
             np.maximum(*spans, out=spans.ends)
             yield first, spans
 
     def _measures(self, groups: Groups) -> dict[_Edge, tuple[Array, ...]]:
-        """For each edge that is searched for, the words of its keys and of its targets, by place."""
+        """For each edge that is searched for, the words of its keys and targets, by place."""
         found: dict[_Edge, tuple[Array, ...]] = {}
         for edge in (edge for edge in (self._start, self._end) if isinstance(edge, _Search)):
             keys, targets = (groups.rows.table[name] for name in edge)

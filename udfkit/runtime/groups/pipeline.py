@@ -16,7 +16,7 @@ from udfkit.expr.nodes import Expr
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.runtime import frames
 from udfkit.runtime.executable import Executable, concatenate
-from udfkit.runtime.groups.columns import take_ascending
+from udfkit.runtime.groups.columns import check, take_ascending
 from udfkit.runtime.groups.grouping import Grouping
 from udfkit.runtime.groups.steps import Outputs, Rows, Run, new_name
 from udfkit.runtime.groups.unnesting import Unnesting
@@ -95,6 +95,8 @@ class Pipeline:
 
     def _on_needed(self, table: pa.Table, threads: int | None) -> pa.Table:
         """The table's columns are named by their places in the plan's schema."""
+        for column in table.columns:
+            check(column)  # Compiled code would, but pyarrow moves some of them.
         read = table.select(list(map(str, self._read)))
         if self._read:
             read = read.rename_columns([field.name for field in self._fields(self._read)])
