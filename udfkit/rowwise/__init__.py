@@ -9,6 +9,7 @@ the user's own objects, for the rows that are left: those that fail, decline, or
     results   compiled values as Arrow columns, and those as Python objects again
     arrow     the data of Arrow, Polars and NumPy
     pandas    pandas's data, and `dtypes` its results
+    groups    pandas's groups and windows
 """
 
 import functools

@@ -50,7 +50,7 @@ def apply(
     On pandas data, the function gets what `apply` would give it, and the result is `apply`'s. On
     that of Arrow, Polars or NumPy, it gets Python's values, with None for a null. There a function
     of several parameters gets the columns of their names. A NumPy array of two dimensions gives
-    its rows, each as an array.
+    its rows, each as an array. pandas's groups and rolling windows give a Series for each.
 
     args, kwargs: more arguments, the same for every row.
     result_type: "expand" makes a column of each field of the results.
@@ -70,6 +70,10 @@ def apply(
         raise InputError(f"returns is an Arrow type such as pa.int64(), not {returns!r}")
     job = replace(_job(function, args, kwargs), on_error=on_error, strict=strict, threads=threads)
     expands = result_type == "expand"
+    if _is_in_parts(data):
+        from udfkit.rowwise import groups
+
+        return groups.apply(data, job, skip_nulls or expands or returns is not None)
     if _is_pandas(data):
         from udfkit.rowwise import pandas
 
@@ -92,6 +96,10 @@ def explain(
         from udfkit.rowwise import pandas
 
         kernel = pandas.kernel_of(data, job, skip_nulls)
+    elif _is_in_parts(data):
+        from udfkit.rowwise import groups
+
+        kernel = groups.kernel_of(data, job)
     else:
         source, job, _ = _arrow_job(_by_rows(data), job, skip_nulls)
         kernel = run.kernel_for(arrow.listing(job).call, source, arrow.leaving(None))
@@ -219,6 +227,15 @@ def _job(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any] | None) -
 def _is_pandas(data: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, pandas.Series | pandas.DataFrame)
+
+
+def _is_in_parts(data: Any) -> bool:
+    """Whether it is what pandas's `groupby`, `rolling` or `expanding` gives."""
+    return (
+        type(data).__module__.startswith("pandas")
+        and hasattr(data, "obj")
+        and hasattr(data, "apply")
+    )
 
 
 def _by_rows(data: Any) -> Any:

@@ -109,6 +109,11 @@ class _Data:
         return Rows(pd.Series, tuple(self.data.columns), self.row_dtype, step)
 
 
+def column_of(series: Any) -> Column:
+    """A Series whose values are seen as its `apply` would give them. Raises Refusal."""
+    return _Data(series).column(None)
+
+
 def _like(array: Any, model: Any) -> Column:
     """A column whose values are seen as objects like `model`."""
     if pa.types.is_dictionary(array.type) and not isinstance(model, str):

@@ -345,7 +345,7 @@ def _pandas_time(kind: Any) -> Form:
         return (
             (times.tz_localize("UTC").tz_convert(zone.value) if zone.value else times)
             .astype(object)
-            .to_numpy()
+            .to_numpy(copy=True)
         )
 
     return Scalar((pa.timestamp if is_moment else pa.duration)(unit.value), _ticks, make)

@@ -17,7 +17,7 @@ from udfkit.stdlib.on_demand.pandas.row_objects import number
 from udfkit.stdlib.on_demand.pandas.row_parts import Objects
 from udfkit.stdlib.on_demand.pandas.rows import dtype_of, for_rows, member, series, step_of
 
-_TAKE_ARRAYS = (
+TAKE_ARRAYS = (
     *(np.array, np.asarray, np.average, np.count_nonzero, np.diff, np.dot, np.inner, np.interp),
     *(np.linalg.norm, np.median, np.percentile, np.quantile, np.sort, np.unique),
     *(np.nanmax, np.nanmean, np.nanmedian, np.nanmin, np.nanpercentile, np.nanstd, np.nansum),
@@ -112,7 +112,7 @@ def _elementwise(target: Any, code: Any, /, *args: Value) -> Value | None:
     return series(items, np.dtype(known(code.invoke(class_of, array))))
 
 
-for _target in _TAKE_ARRAYS:
+for _target in TAKE_ARRAYS:
     special(_target, fold=False, keywords=True, first=True)(partial(_on_arrays, _target))
 for _target in (*_OPERATORS, abs):
     special(_target, first=True)(partial(_elementwise, _target))
