@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
         ("README.md", "{'host': ['example.org', None]}"),
         ("docs/plans.md", ""),
         ("docs/expressions.md", ""),
+        ("docs/groups.md", ""),
         ("docs/json.md", ""),
         ("docs/numpy.md", ""),
         ("docs/optimizer.md", "Columns"),
