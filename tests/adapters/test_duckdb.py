@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import weakref
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from typing import NamedTuple
@@ -205,6 +206,8 @@ def test_parameters_with_no_exact_type_are_typed_by_each_call(native):
     ]
     with pytest.raises(duckdb.BinderException, match=r'no "cents" takes \(string\)'):
         native.sql("SELECT cents('a')")
+    with pytest.raises(duckdb.BinderException, match="No function matches"):
+        native.sql("SELECT gross(1, net := 2)")
     with pytest.raises(duckdb.BinderException, match=r"argument 2\. Cast the argument"):
         native.sql("SELECT shown(1, uuid())")
 
@@ -313,6 +316,16 @@ def test_aggregates(connection):
         assert values(connection, query) == [0, 0, 1, 1]
     uk.register(plus, connection, name="gaps")
     assert values(connection, "SELECT gaps(1, 2)") == [3]
+
+
+def test_a_generator_is_a_list_to_unnest(connection):
+    @uk.udf(strict=True)
+    def words(text: str) -> Iterator[str]:
+        yield from text.split()
+
+    uk.register(words, connection)
+    assert values(connection, "SELECT unnest(words('a ' || i)) FROM range(2) t(i)") == [*"a0a1"]
+    assert values(connection, "FROM unnest(words('a b'))") == ["a", "b"]
 
 
 def test_names_stay_text(connection):

@@ -41,7 +41,8 @@ class Caller(NamedTuple):
 CALLERS: list[Caller] = []
 """The layers above fill this. The first that takes any one argument makes the call."""
 
-_PLAIN = {type(None), bool, int, float, str, bytes, date, datetime, time, timedelta, Decimal}
+_SCALARS = (int, float, str, type(None), bool, bytes, date, datetime, time, timedelta, Decimal)
+_PLAIN = {*_SCALARS, list, dict}
 _WORDS = {"~~": "LIKE", "~~*": "ILIKE", "~~~": "GLOB"}
 _MAX_CHOICES = 1024
 
@@ -138,7 +139,12 @@ class Function(Generic[P, R]):
     @typing.overload
     def __call__(self, a: Any, b: _Columnar, /, *args: Any, **kwargs: Any) -> Any: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        others = [value for value in (*args, *kwargs.values()) if type(value) not in _PLAIN]
+        # `Series.apply` and `map` come here for every row.
+        if len(args) == 1 and type(args[0]) in _PLAIN and not kwargs and len(self.definitions) == 1:
+            definition = self.definitions[0]
+            if not definition.signature.body_asks:
+                return definition.body(args[0])
+        others = [value for value in (*args, *kwargs.values()) if not isinstance(value, _SCALARS)]
         for caller in CALLERS if others else ():
             if any(map(caller.takes, others)):
                 return caller.call(self, args, kwargs)

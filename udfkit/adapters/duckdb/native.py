@@ -26,6 +26,7 @@ from udfkit.runtime.worker import OffsetsOverflow, Worker
 from udfkit.stored import to_stored
 
 _VECTOR_SIZE, _CPU = 2048, 1
+_MOST_ARGUMENTS = 32
 _IDENTITY = c_void_p(system.c_symbol("llabs"))
 """A C function that gives back its argument, an address."""
 _functions: set[_Function] = capi.immortal(set())
@@ -70,17 +71,17 @@ def register_generic(connection: int, hosted: Hosted, sql_type: Any) -> None:
     # Only compiling shows that a function is pure, and DuckDB wants to know now.
     definitions = hosted.function.definitions
     is_pure = all(d.volatile is False or (d.strict and not d.volatile) for d in definitions)
-    types = [capi.any_type(), capi.parsed_type(connection, str(sql_type))]
-    _declare(connection, hosted.name, _Function(bind), types, not is_pure, is_variadic=True)
+    slots = [definition.signature.slots for definition in definitions]
+    is_variadic = any(slot.variadic for each in slots for slot in each)
+    # DuckDB's own varargs would take `name := value` too, and not say that it was named.
+    for count in range(1, (_MOST_ARGUMENTS if is_variadic else max(map(len, slots))) + 1):
+        types = [capi.any_type() for _ in range(count)]
+        types.append(capi.parsed_type(connection, str(sql_type)))
+        _declare(connection, hosted.name, _Function(bind), types, not is_pure)
 
 
 def _declare(
-    connection: int,
-    name: str,
-    function: _Function,
-    types: Sequence[Any],
-    is_volatile: bool,
-    is_variadic: bool = False,
+    connection: int, name: str, function: _Function, types: Sequence[Any], is_volatile: bool
 ) -> None:
     _functions.difference_update([old for old in _functions if old.flag.is_disowned])
     interrupts.watch(_running)
@@ -96,8 +97,6 @@ def _declare(
         declare("set_name", name.encode())
         for parameter in parameters:
             declare("add_parameter", parameter)
-        if is_variadic:
-            declare("set_varargs", parameters[-1])
         if is_volatile:
             declare("set_volatile")
         declare("set_special_handling")
