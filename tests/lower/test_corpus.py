@@ -265,8 +265,12 @@ def test_stop_iteration_in_a_generator_is_left_to_cpython():
     assert (compiled([1]), compiled([])) == ([1, 1], DECLINED)
 
 
-def numpy_constant(n: int):
-    return n / NUMPY_ZERO
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_numpy_constant_divides_as_numpy_does():
+    def divided(n: int):
+        return float(n / NUMPY_ZERO)
+
+    check(divided, [(1,), (-1,), (0,)])
 
 
 def zips_one_iterator(xs: list[int]):
@@ -285,7 +289,7 @@ def widens_an_alias(n: int):
     return b
 
 
-@pytest.mark.parametrize("function", [numpy_constant, zips_one_iterator, widens_an_alias])
+@pytest.mark.parametrize("function", [zips_one_iterator, widens_an_alias])
 def test_refused_rather_than_wrong(function):
     with pytest.raises(Refusal, match=r"test_corpus\.py"):
         Compiled(function)
