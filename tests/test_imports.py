@@ -38,7 +38,8 @@ EXCEPTIONS = {
         f"udfkit.adapters.duckdb.{name}": ["codegen", *COMPILER]
         for name in ("callbacks", "native", "vectors")
     },
-    "udfkit.registry.compiled": ["lower", "layouts"],
+    "udfkit.registry.compiled": ["lower"],
+    "udfkit.registry.lowered": ["lower"],
     "udfkit.registry.inference": ["lower", "layouts"],
     "udfkit.registry.pickling": ["lower"],
 }

@@ -50,6 +50,10 @@ class EvaluationError(Error):
         super().__init__(message)
         self.row, self.call, self.reason = int(row), call, reason
 
+    def after(self, rows: int) -> "EvaluationError":
+        """This error, for an input that had so many more rows at its start."""
+        return EvaluationError(rows + self.row, self.call, self.reason)
+
     def advising(self, advice: str) -> Self:
         """This error, with the advice that fits the way in which the function was called."""
         self.args = (f"row {self.row}: {self.call} failed: {self.reason}\n{advice}",)
@@ -81,14 +85,19 @@ def hides_frames(function: F) -> F:
         except Exception as error:
             __tracebackhide__ = True  # For pytest and IPython.
             if isinstance(error, Error):
-                error.__traceback__ = None
-                if error.__cause__:
-                    users_frames(error.__cause__)
+                hide_frames(error)
             elif (own := vars(error).pop(_OWN_FRAMES, None)) is not None:
                 error.__traceback__ = own
             raise
 
     return udfkit  # type: ignore[return-value]
+
+
+def hide_frames(error: Error) -> None:
+    """Drop an error's traceback so far, and udfkit's frames from that of its cause."""
+    error.__traceback__ = None
+    if error.__cause__:
+        users_frames(error.__cause__)
 
 
 def as_users(error: E) -> E:

@@ -6,8 +6,9 @@ a list of (key, value). JSON is text, and a UUID is its 16 bytes. A decimal of o
 a *long* one, is what `split_units` makes of its unscaled integer.
 """
 
+from array import array as typed_array
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -205,8 +206,15 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     if isinstance(type, pa.BaseExtensionType):
         return type.wrap_array(from_stored(values, type.storage_type))
     match family(type):
+        case "string" if type == pa.string_view():
+            return pa.array(values, pa.binary_view()).view(type)
         case "string":
-            return pa.array(values, AS_BINARY[type]).view(type)
+            data = b"".join(value or b"" for value in values)
+            return _assemble(values, type, [_ends(values, type), pa.py_buffer(data)])
+        case "bool":
+            return _assemble(values, type, [_bits(values)])
+        case "integer" | "float":
+            return _assemble(values, type, [_packed(values, type)])
         case "decimal" | "long decimal":
             width = type.byte_width
             if family(type) == "long decimal":
@@ -220,10 +228,8 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
             items = [item for value in values for item in value or blank]
             return _assemble(values, type, [], [from_stored(items, type.value_type)])
         case "list" | "map":
-            ends = accumulate((len(value or ()) for value in values), initial=0)
-            offsets = pa.array(ends, pa.int64() if pa.types.is_large_list(type) else pa.int32())
             child = from_stored([item for v in values for item in v or ()], type.field(0).type)
-            return _assemble(values, type, [offsets.buffers()[1]], [child])
+            return _assemble(values, type, [_ends(values, type)], [child])
         case "struct":
             children = [
                 from_stored([value and value[i] for value in values], field.type)
@@ -231,8 +237,30 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
             ]
             return _assemble(values, type, [], children)
         case name if name in _COUNTED:
-            return pa.array(values, _count_type(type)).view(type)
+            return _assemble(values, type, [_packed(values, _count_type(type))])
     return pa.array(values, type)
+
+
+def _packed(values: Iterable[Any], type: pa.DataType) -> pa.Buffer:
+    """Numbers as a buffer. `pa.array` would import pandas, which takes longer than small work."""
+    code = "bhiq"[type.byte_width.bit_length() - 1]
+    if not pa.types.is_signed_integer(type):
+        code = code.upper() if pa.types.is_integer(type) else "fd"[type.byte_width == 8]
+    return pa.py_buffer(typed_array(code, [0 if value is None else value for value in values]))
+
+
+def _ends(values: Sequence[Any], type: pa.DataType) -> pa.Buffer:
+    """The offsets of texts or lists."""
+    ends = list(accumulate((len(value or ()) for value in values), initial=0))
+    is_large = pa.types.is_large_list(type) or pa.types.is_large_string(type)
+    if not is_large and ends[-1] >= 2**31:
+        raise LimitError(f"a result is too large for one array of {type}")
+    return _packed(ends, pa.int64() if is_large else pa.int32())
+
+
+def _bits(flags: Sequence[Any]) -> pa.Buffer:
+    digits = "".join("1" if flag else "0" for flag in reversed(flags))
+    return pa.py_buffer(int(digits or "0", 2).to_bytes(len(flags) // 8 + 1, "little"))
 
 
 def encoded(values: pa.Array, type: pa.DataType) -> pa.Array:
@@ -256,7 +284,7 @@ def _assemble(
     children: list[pa.Array] | None = None,
 ) -> pa.Array:
     valid = [value is not None for value in values]
-    validity = None if all(valid) else pa.array(valid, pa.bool_()).buffers()[1]
+    validity = None if all(valid) else _bits(valid)
     return pa.Array.from_buffers(type, len(values), [validity, *buffers], children=children)
 
 

@@ -117,7 +117,7 @@ def _compare(
     both = {"value": root, "ran": bound.IsNull(pa.bool_(), (root,))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FallbackWarning)  # The report says so instead.
-        executable = Executable(replace(query, outputs=both), raises=False)
+        executable = Executable(replace(query, outputs=both), raises=False, is_eager=True)
     # CPython gets the user's own objects, wherever they are what the annotations say.
     reference, own = originals.on_originals(query, table.column_names, objects, always=True)
     result = originals.run(executable, table, objects)

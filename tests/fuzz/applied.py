@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from rowwise.same import assert_same, by_pandas
+from support.switching import switching_at
 
 import udfkit as uk
 from udfkit.lower import from_source
@@ -100,7 +101,8 @@ def _faults(seed, count):
                 want = error
             try:
                 try:
-                    got = uk.apply(data, function, **options)
+                    with switching_at(rng.choice([0, rng.randrange(len(data))])):
+                        got = uk.apply(data, function, **options)
                 except Exception as error:
                     if type(error.__cause__ or error) is not type(want) is not type(error):
                         raise

@@ -4,6 +4,7 @@ The interpreter sees each of a few distinct rows once. A plan sees them many tim
 order that puts the first failure anywhere in a word, a block or a thread's share.
 """
 
+import functools
 import random
 import warnings
 from unittest import mock
@@ -12,6 +13,7 @@ import pyarrow as pa
 from fuzz import trees_duckdb
 from fuzz.layouts import Builder, unaligned
 from fuzz.trees_grower import ROWS, Grower
+from support.switching import switching_at
 
 import udfkit as uk
 from udfkit.expr.bind import bind
@@ -49,12 +51,14 @@ class _Trial:
     def __init__(self, grower, trees, where, on_error):
         self.rng, self.trees, self.where, self.on_error = grower.rng, trees, where, on_error
         select = {f"r{at}": tree for at, tree in enumerate(trees)}
-        self.plan = uk.compile(
+        self._compile = functools.partial(
+            uk.compile,
             grower.schema,
             {name: uk.Expression(tree) for name, tree in select.items()},
             where and uk.Expression(where),
             on_error=on_error,
         )
+        self.plan = self._compile()
         self.schema = pa.schema(map(grower.schema.field, self.plan.columns or ["c0"]))
         self.columns = {name: grower.columns[name] for name in self.schema.names}
         query = bind(grower.schema, select, where)
@@ -81,18 +85,22 @@ class _Trial:
             rows = rng.choices(fine, k=head) + rng.choices(range(ROWS), k=length - head)
             columns = [[values[row] for row in rows] for values in self.columns.values()]
             data = rng.choice([builder.table, builder.batch])(self.schema, columns)
-            if fault := self._fault(data, rows, rng.choice([1, 2, 3])):
+            fault = self._fault(self.plan, data, rows, rng.choice([1, 2, 3]))
+            if turn == 1 and not fault:
+                with switching_at(random.Random(length).randint(0, length)):
+                    fault = self._fault(self._compile(), data, rows, 1)
+            if fault:
                 types = ", ".join(f"{field.name}: {field.type}" for field in self.schema)
                 where = self.where and render(self.where)
                 return [f"{fault}\n  where {where}, on_error={self.on_error}\n  {types}"]
         return []
 
-    def _fault(self, data, rows, threads):
+    def _fault(self, plan, data, rows, threads):
         outcomes = [self.outcomes[row] for row in rows]
         errors = (error_of(o, at) for at, o in enumerate(outcomes) if isinstance(o, Failure))
         expected, shown = next(errors, None), list(map(render, self.trees))
         try:
-            result = self.plan(data, threads=threads)
+            result = plan(data, threads=threads)
         except uk.EvaluationError as error:
             if expected is not None and error.row == expected.row:
                 is_explained = error.__cause__ is not None

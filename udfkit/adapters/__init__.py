@@ -25,7 +25,7 @@ from udfkit.registry.function import CALLERS, Caller, Function
 from udfkit.runtime.adapter_table import ADAPTERS, adapter_of
 
 if TYPE_CHECKING:
-    from udfkit.runtime.plan import OnError
+    from udfkit.runtime.options import OnError
 
 _MODULES = {
     "pyarrow": "compute",

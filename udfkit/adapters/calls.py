@@ -50,7 +50,7 @@ def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) 
     executable = _site(function, operands_of(values, arrays), keywords).current()
     warn_of_dead_tests(executable.written, values, arrays)
     if objects:
-        table = pa.Table.from_arrays(list(arrays.values()), schema=executable.query.schema)
+        table = pa.Table.from_arrays(list(arrays.values()), schema=executable.written.schema)
         result = originals.run(executable, table, objects).column(0)
     else:
         result = run(executable, list(arrays.values()))
@@ -152,7 +152,7 @@ def compile_call(
 
 def run(executable: Executable, arrays: Sequence[Any]) -> Any:
     """An array for arrays, and a chunked array if any of them is one."""
-    schema = executable.query.schema
+    schema = executable.written.schema
     if any(isinstance(array, pa.ChunkedArray) for array in arrays):
         return executable.on_table(pa.Table.from_arrays(arrays, schema=schema), None).column(0)
     return executable.on_batch(pa.RecordBatch.from_arrays(arrays, schema=schema), None).column(0)

@@ -20,7 +20,8 @@ from udfkit.registry.function import Function
 from udfkit.registry.inferred import is_inferred
 from udfkit.runtime.casting import cast
 from udfkit.runtime.executable import Executable
-from udfkit.runtime.plan import OnError, query_of, raises
+from udfkit.runtime.options import OnError, raises
+from udfkit.runtime.plan import query_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +112,7 @@ class Hosted:
 
     @property
     def is_volatile(self) -> bool:
-        return any(code.is_volatile for code in self.executable.compiler.functions.values())
+        return any(self.executable.compiler(f).is_volatile for f in self.executable.functions)
 
     @property
     def is_null_if_null(self) -> bool:

@@ -6,9 +6,9 @@ import itertools
 import math
 import struct
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -31,9 +31,13 @@ from udfkit.registry.compiled import LoweredFunctions
 class Code:
     """A stage's machine code, with its slots and its source."""
 
-    unit: units.Unit
+    load: Callable[[], units.Unit]
     slots: bytes
     source: str
+
+    @cached_property
+    def unit(self) -> units.Unit:
+        return self.load()
 
 
 class Program:
@@ -132,7 +136,7 @@ class Program:
     def _loop(self, stage: Stage, every_row: bool) -> Code:
         loop = Emitter(stage, self.compiler.session, self._offsets, every_row).emit()
         return Code(
-            loops.load(loop.source, loop.primitives, loop.lanes),
+            partial(loops.load, loop.source, loop.primitives, loop.lanes),
             loop.slots,
             loop.legend + loop.source,
         )
@@ -149,4 +153,4 @@ class Program:
         constants = tuple(layouts), layout_of(function.result), given.type, step.type
         instance = self.compiler.session.lower(call_batch, ADDRESS, *map(Const, constants))
         source = f"# {function.name!a} is called once for the rows of the block that reach it.\n"
-        return Code(units.load_routine(instance.routine), slots, source)
+        return Code(partial(units.load_routine, instance.routine), slots, source)

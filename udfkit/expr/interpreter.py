@@ -168,33 +168,50 @@ def interpret(
 
 
 def _interpret(query: bound.Query, table: pa.Table, on_error: str, given: Given) -> pa.Table:
-    computed = {n: node for n, node in query.outputs.items() if not isinstance(node, bound.Column)}
-    where = [] if query.where is None else [query.where]
-    reached = bound.walk([*where, *computed.values()])
+    computed = [node for node in query.outputs.values() if not isinstance(node, bound.Column)]
+    reached = bound.walk([*([query.where] if query.where else []), *computed])
     read = {node.index for node in reached if isinstance(node, bound.Column)}
     columns = given | {index: to_stored(table[index]) for index in read - given.keys()}
-
-    def run(roots: Iterable[bound.Node], at: int, known: dict[bound.Node, Outcome]) -> list[Any]:
-        outcomes = evaluate_row(roots, lambda column: columns[column.index][at], known)
-        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-        if failures and on_error == "raise":
-            raise error_of(failures[0], at)
-        return [None if isinstance(outcome, Failure) else outcome for outcome in outcomes]
-
-    kept, rows = [], []
-    for at in range(table.num_rows):
-        known: dict[bound.Node, Outcome] = {}
-        if all(run(where, at, known)):
-            kept.append(at)
-            rows.append(run(computed.values(), at, known))
-    arrays = {
-        name: from_stored([row[place] for row in rows], node.type)
-        for place, (name, node) in enumerate(computed.items())
-    }
+    kept, results, _ = evaluate_rows(query, columns, range(table.num_rows), on_error == "raise")
+    arrays = {}
     for name, node in query.outputs.items():
         if isinstance(node, bound.Column):
-            arrays[name] = _take(table[node.index], kept) if where else table[node.index]
-    return pa.table({name: arrays[name] for name in query.outputs})
+            arrays[name] = _take(table[node.index], kept) if query.where else table[node.index]
+        else:
+            arrays[name] = from_stored(results[name], node.type)
+    return pa.table(arrays)
+
+
+def evaluate_rows(
+    query: bound.Query, columns: Given, rows: Sequence[int], raises: bool
+) -> tuple[list[int], dict[str, list[Any]], int]:
+    """The numbers of the rows that are kept, their computed outputs, and how many rows failed.
+
+    `columns` holds the values of just these rows, by index.
+    """
+    computed = {n: node for n, node in query.outputs.items() if not isinstance(node, bound.Column)}
+    numbers = [node for node in computed.values() if isinstance(node, bound.RowNumber)]
+    kept, results = [], []
+    failed: set[int] = set()
+
+    def read(column: bound.Column) -> Any:
+        return columns[column.index][at]
+
+    def value_of(root: bound.Node) -> Any:
+        if not isinstance(outcome := _evaluate(root, read, known), Failure):
+            return outcome
+        if raises:
+            raise error_of(outcome, row)
+        failed.add(row)
+        return None
+
+    for at, row in enumerate(rows):  # noqa: B007
+        known: dict[bound.Node, Outcome] = dict.fromkeys(numbers, row)
+        if query.where is None or value_of(query.where):
+            kept.append(row)
+            results.append([value_of(node) for node in computed.values()])
+    by_name = {name: [values[place] for values in results] for place, name in enumerate(computed)}
+    return kept, by_name, len(failed)
 
 
 def _take(column: pa.ChunkedArray, rows: list[int]) -> pa.ChunkedArray:

@@ -101,3 +101,7 @@ def with_item(row: Any, key: Any, item: Any) -> Any:
 
 def as_dict(row: Any) -> Any:
     """A keyed record as a dict that cannot be changed, for the operations that need a table."""
+
+
+def members(items: Any) -> Any:
+    """A set's members as a list, in an order that is only good for making a set again."""

@@ -3,13 +3,15 @@
 Compiled code gives a result for each row that it can. CPython then runs the function itself, on
 the user's own objects, for the rows that are left: those that fail, decline, or reach a cut.
 
-    kernel    compiles a call for the columns that it reads, and runs it
-    run       the order of the two halves, and errors
-    objects   Python objects as Arrow columns
-    results   compiled values as Arrow columns, and those as Python objects again
-    arrow     the data of Arrow, Polars and NumPy
-    pandas    pandas's data, and `dtypes` its results
-    groups    pandas's groups and windows
+    entry            the public functions
+    job              what is asked, and CPython's way to do it, which small work never leaves
+    kernel           compiles a call for the columns that it reads, and runs it
+    run              the order of the two halves
+    objects          Python objects as Arrow columns
+    results          compiled values as Arrow columns, and those as Python objects again
+    columns, arrow   the data of Arrow, Polars and NumPy
+    pandas           pandas's data, with `pandas_columns` to compile for it and `dtypes` for results
+    groups           pandas's groups and windows
 """
 
 import functools
@@ -21,9 +23,9 @@ from udfkit.registry.function import CALLERS, Caller
 
 
 @functools.cache
-def _entry() -> Any:
+def _columns() -> Any:
     """Imported on use: it brings the compiler with it."""
-    return import_module(f"{__name__}.entry")
+    return import_module(f"{__name__}.columns")
 
 
-CALLERS.append(Caller(is_column, lambda *call: _entry().on_columns(*call)))
+CALLERS.append(Caller(is_column, lambda *call: _columns().on_columns(*call)))

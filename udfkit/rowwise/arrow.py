@@ -22,10 +22,11 @@ from udfkit.registry.inference import UnknownType, arrow_type
 from udfkit.registry.inferred import INFERRED, natural
 from udfkit.registry.namespaces import did_you_mean
 from udfkit.rowwise import objects, results, run
-from udfkit.rowwise.kernel import Argument, Column, Leave, Read, Rows
-from udfkit.rowwise.run import Job, Outcome
+from udfkit.rowwise.job import Argument, Job, Read, Rows, head_start
+from udfkit.rowwise.kernel import Column, Kernel, Leave, Source
+from udfkit.rowwise.run import Outcome
 from udfkit.runtime import frames
-from udfkit.runtime.executable import take
+from udfkit.runtime.morsels import take
 from udfkit.runtime.objects import Objects, vector_class
 from udfkit.stored import encoded, family, from_stored, is_supported, logical, to_stored
 
@@ -64,7 +65,7 @@ class Data:
 
     def visit(self, rows: Any, action: Callable[..., None]) -> None:
         for start in range(0, len(rows), _BATCH):
-            some = rows[start : start + _BATCH]
+            some = np.asarray(rows[start : start + _BATCH])
             columns = [self._arguments(given, some) for given in self.given]
             for values in zip(*columns):
                 action(*values)
@@ -214,18 +215,29 @@ def _type_of(whole: Type | None, returns: pa.DataType | None) -> pa.DataType | N
         return None
 
 
-def compute(data: run.Data, job: Job, returns: pa.DataType | None) -> pa.ChunkedArray:
+def compute(data: Source, job: Job, returns: pa.DataType | None) -> pa.ChunkedArray:
     job = listing(job)
     kernel = run.compiled(job, data, leaving(returns))
     if (type := _type_of(kernel.result, returns)) is None:
-        values = results.all_objects(kernel.note, run.run(job, data, kernel), len(data))
+        values = results.all_objects(kernel.note, _run(job, data, kernel), len(data))
         return pa.chunked_array([_from_values(job, values)])
     plain = type.value_type if pa.types.is_dictionary(type) else type
     function, leave = job.python, INFERRED.leave(plain)
     assert leave
-    outcome = run.run(replace(job, python=lambda *given: leave(function(*given))), data, kernel)
+    outcome = _run(replace(job, python=lambda *given: leave(function(*given))), data, kernel)
     merged = _merged(outcome, plain, len(data))
     return merged if plain == type else pa.chunked_array([encoded(merged.combine_chunks(), type)])
+
+
+def _run(job: Job, data: Source, kernel: Kernel) -> Outcome:
+    account, executable = job.account, kernel.executable
+    if not account or not executable or executable.is_compiled:
+        return run.run(job, data, kernel)
+    return (
+        run.run(job, data, kernel, head_start(job, data, account))
+        if len(data)
+        else Outcome(None, np.arange(0), [])
+    )
 
 
 def _merged(outcome: Outcome, type: pa.DataType, count: int) -> pa.ChunkedArray:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import itertools
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -20,12 +22,15 @@ from udfkit.lower.types import Type, members
 from udfkit.native.arrays import read_only_array
 from udfkit.registry.closures import Converter
 from udfkit.rowwise import dtypes, objects, results, run
-from udfkit.rowwise.kernel import Column, Kernel, Read
-from udfkit.rowwise.pandas import column_of
-from udfkit.rowwise.run import Job
+from udfkit.rowwise.job import Job, Read, counted, with_bar
+from udfkit.rowwise.kernel import Column, Kernel, kept_kernel, kernel_for
+from udfkit.rowwise.pandas_columns import column_of
+from udfkit.rowwise.run import Outcome
 from udfkit.runtime.groups.arrangement import Arrangement
 from udfkit.runtime.groups.lists import Spans, views
+from udfkit.runtime.payoff import Account
 
+_BETWEEN_LOOKS = 64
 _NUMBERS = np.dtype(np.float64), np.dtype(np.int64), np.dtype(bool)
 
 
@@ -55,16 +60,22 @@ class _Parts:
         name = getattr(self._latest, "name", None)
         return row, "" if name is None else f" in the group of {name!r}"
 
-    def in_pandas(self, job: Job) -> Any:
-        call = run.counted(job, self)
+    @property
+    def count(self) -> int:
+        """About how many parts there are."""
+        return int(getattr(self.data, "ngroups", len(self.data.obj)))
 
+    def prepared(self, job: Job) -> Job:
+        return job
+
+    def in_pandas(self, call: Callable[[Any], Any]) -> Any:
         def noting(part: Any) -> Any:
             self._latest = part
             return call(part)
 
         return self.data.apply(noting)
 
-    def natively(self, job: Job, kernel: Kernel) -> Any:
+    def natively(self, outcome: Outcome, kernel: Kernel) -> Any:
         raise NotImplementedError
 
 
@@ -101,8 +112,8 @@ class _Groups(_Parts):
 
         self.data.apply(visitor)
 
-    def natively(self, job: Job, kernel: Kernel) -> Any:
-        outcome, series = run.run(job, self, kernel), self.data.obj
+    def natively(self, outcome: Outcome, kernel: Kernel) -> Any:
+        series = self.data.obj
         classes = {*map(type, outcome.values), *(x.python for x in members(kernel.compiled))}  # type: ignore[arg-type]
         if self._sizes.ndim > 1 or any(
             issubclass(x, dict | pd.Series | pd.DataFrame) for x in classes
@@ -163,21 +174,20 @@ class _Windows(_Parts):
     def locate(self, row: int) -> tuple[int, str]:
         return int(self._windows[0][row]) * (self.data.step or 1), ""
 
-    def in_pandas(self, job: Job) -> Any:
-        call = run.counted(_giving_floats(job), self)
+    def prepared(self, job: Job) -> Job:
+        return replace(job, python=lambda window: ctypes.c_double(job.python(window)).value)
+
+    def in_pandas(self, call: Callable[[Any], Any]) -> Any:
         return self.data.apply(lambda part: np.nan if (value := call(part)) is None else value)
 
-    def natively(self, job: Job, kernel: Kernel) -> Any:
-        native, left, values = run.run(_giving_floats(job), self, kernel)
+    def natively(self, outcome: Outcome, kernel: Kernel) -> Any:
+        native, left, values = outcome
         series, rows = self.data.obj, self._windows[0]
         index = series.index[:: self.data.step]
         made = np.full(len(index), np.nan)
-        made[rows], made[rows[left]] = native.to_numpy(), np.array(values, float)
+        made[rows] = np.nan if native is None else native.to_numpy()
+        made[rows[left]] = np.array(values, float)
         return series._constructor(made, index, name=series.name, copy=False)
-
-
-def _giving_floats(job: Job) -> Job:
-    return replace(job, python=lambda window: ctypes.c_double(job.python(window)).value)
 
 
 def _as_float(value: Any) -> float:
@@ -217,19 +227,49 @@ def _prepared(data: Any, job: Job) -> tuple[_Parts, Job]:
     is_windows = type(data) in (Rolling, Expanding) and data.obj.ndim == 1
     kind = _Groups if type(data) is SeriesGroupBy else _Windows if is_windows else _Parts
     call = job.call._replace(args=(Read(None), *job.call.args))
-    return kind(data, job.threads), replace(job, call=call)
+    source = kind(data, job.threads)
+    return source, source.prepared(replace(job, call=call))
 
 
-def kernel_of(data: Any, job: Job) -> Kernel:
+def kernel_of(data: Any, job: Job, skip_nulls: bool) -> Kernel:
     source, job = _prepared(data, job)
-    return run.kernel_for(job.call, source, source.leave)
+    return kernel_for(job.call, source, source.leave)
 
 
-def apply(data: Any, job: Job, has_options: bool) -> Any:
-    if has_options:
+class _Pays(BaseException):
+    """Takes the work from pandas, to compile for the rest of it."""
+
+
+def apply(data: Any, job: Job, skip_nulls: bool, expands: bool, returns: Any) -> Any:
+    if skip_nulls or expands or returns is not None:
         raise InputError("groups and windows take no result_type=, returns= or skip_nulls=")
     source, job = _prepared(data, job)
+    head: list[Any] = []
     if not len(data.obj):
-        return source.in_pandas(job)
+        return source.in_pandas(counted(job, source))
+    account = job.account
+    if account and not (account.was_compiled and kept_kernel(job.call, source, source.leave)):
+        with contextlib.suppress(_Pays):
+            return source.in_pandas(_watched(job, source, account, head))
     kernel = run.compiled(job, source, source.leave)
-    return source.natively(job, kernel) if kernel.executable else source.in_pandas(job)
+    if kernel.executable:
+        return source.natively(run.run(job, source, kernel, head), kernel)
+    return source.in_pandas(with_bar(counted(job, source, head), source.count))
+
+
+def _watched(job: Job, source: _Parts, account: Account, head: list[Any]) -> Callable[[Any], Any]:
+    """The call in CPython. It keeps its results in `head`, and raises _Pays when that is so."""
+    call, began = with_bar(counted(job, source), source.count), time.perf_counter()
+
+    def watched(part: Any) -> Any:
+        nonlocal began
+        if head and not len(head) % _BETWEEN_LOOKS:
+            before, began = began, time.perf_counter()
+            # The first parts are charged with pandas's sorting too, and so tell nothing.
+            account.charge(_BETWEEN_LOOKS * (len(head) > _BETWEEN_LOOKS), began - before, True)
+            if account.pays(source.count - len(head)):
+                raise _Pays
+        head.append(call(part))
+        return head[-1]
+
+    return watched

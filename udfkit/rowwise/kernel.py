@@ -19,6 +19,7 @@ from udfkit.registry.closures import Closure, Converter
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.inference import parameter_types
 from udfkit.registry.resolved import Parameter, Resolved
+from udfkit.rowwise.job import Argument, Call, Data, Given, Read, Rows
 from udfkit.runtime.executable import Executable
 
 _MAX_CALLS, _MAX_KERNELS = 128, 4
@@ -40,43 +41,13 @@ class Column(NamedTuple):
         return self.array.type, self.enter, self.sees_nulls, self.is_array
 
 
-class Read(NamedTuple):
-    """An argument that is a column's value."""
-
-    key: Hashable
-
-
-class Rows(NamedTuple):
-    """An argument that is a row of all the columns."""
-
-    cls: type
-    labels: tuple[Any, ...]
-    dtype: Any = None
-    step: int = 1
-
-
-Argument = Read | Rows | Const
 Leave = Callable[[Type | None, Type], tuple[Any, Callable[..., Any], pa.DataType]]
 """From a result's type on all paths, if known, and on the compiled ones: a note for the caller, and
 the compilable way to a stored form that is not null, with its Arrow type. It may raise Refusal."""
 
 
-class Call(NamedTuple):
-    """What is called, and how, for each row."""
-
-    function: Any
-    args: tuple[Argument, ...]
-    named: tuple[tuple[str, Argument], ...] = ()
-    skips: Callable[[Any], bool] | None = None
-    """A compilable test of a column's value. One that passes it is the result, with no call."""
-    is_listed: bool = False
-    """Whether the result is an iterator, whose items are wanted as a list."""
-
-
-class Source(Protocol):
-    """The user's data."""
-
-    def __len__(self) -> int: ...
+class Source(Data, Protocol):
+    """The user's data, as compiled code needs it too."""
 
     def column(self, key: Hashable) -> Column:
         """Raises Refusal if compiled code cannot be given it."""
@@ -119,7 +90,7 @@ class Kernel:
     def run(self, source: Source, threads: int | None) -> pa.Array:
         assert self.executable
         arrays = [source.column(key).array for key in self.forms] or [pa.nulls(len(source))]
-        table = pa.Table.from_arrays(arrays, schema=self.executable.query.schema)
+        table = pa.Table.from_arrays(arrays, schema=self.executable.written.schema)
         return self.executable.on_table(table, threads).column(0)
 
     def _compile(self, call: Call, table: _Table, leave: Leave) -> None:
@@ -208,7 +179,7 @@ def _caller(call: Call, table: _Table) -> Callable[..., Any]:
     ]
 
     def source_of(argument: Argument) -> str:
-        if isinstance(argument, Const):
+        if isinstance(argument, Given):
             return closure.cell("constant", argument.value)
         if isinstance(argument, Read):
             value = f"v{keys.index(argument.key)}"
@@ -259,19 +230,30 @@ _kernels: OrderedDict[Hashable, list[Kernel]] = OrderedDict()
 _lock = threading.Lock()
 
 
+def kept_kernel(call: Call, source: Source, leave: Leave) -> Kernel | None:
+    """One from an earlier call that still fits."""
+    with _lock:
+        kept = list(_kernels.get(_key(call, leave), ()))
+    return next((kernel for kernel in kept if kernel.fits(source)), None)
+
+
 def kernel_for(call: Call, source: Source, leave: Leave) -> Kernel:
-    """One that is kept from an earlier call if it still fits, or else a new one."""
-    key = _identity(call.function), call[1:], leave
+    """A kept one, or else a new one."""
+    found, key = kept_kernel(call, source, leave) or Kernel(call, source, leave), _key(call, leave)
     with _lock:
-        kept = list(_kernels.get(key, ()))
-    found = next((kernel for kernel in kept if kernel.fits(source)), None)
-    found = found or Kernel(call, source, leave)
-    with _lock:
-        _kernels[key] = [found, *(x for x in kept if x is not found)][:_MAX_KERNELS]
+        _kernels[key] = [found, *(x for x in _kernels.get(key, ()) if x is not found)][
+            :_MAX_KERNELS
+        ]
         _kernels.move_to_end(key)
         if len(_kernels) > _MAX_CALLS:
             _kernels.popitem(last=False)
     return found
+
+
+def _key(call: Call, leave: Leave) -> Hashable:
+    given = (*call.args, *dict(call.named).values())
+    args = tuple(Const(x.value) if isinstance(x, Given) else x for x in given)
+    return _identity(call.function), args, tuple(dict(call.named)), call[3:], leave
 
 
 def _identity(function: Any) -> Hashable:

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfkit.layouts import layout_of
-from udfkit.lower import Refusal, blank, decline, inside, macro, status
+from udfkit.lower import Refusal, blank, decline, inside, macro, protocol, status
 from udfkit.lower.classes import shape_of
 from udfkit.lower.convert import convert
 from udfkit.lower.keyed import item_of, keys_of, payload_of
@@ -40,7 +40,6 @@ from udfkit.registry.checks import then
 from udfkit.registry.python_kinds import SCALARS
 from udfkit.rowwise.objects import as_objects
 from udfkit.rowwise.run import Outcome
-from udfkit.stdlib.containers import tables
 
 
 class Part(NamedTuple):
@@ -257,10 +256,9 @@ def _record(kind: Record) -> Form | None:
             return None
         if issubclass(cls, dict):
             return Fixed(keys, [fields[x] for x in keys], lambda items: cls(zip(keys, items)))
-        dtype = payload.dtype
-        return Fixed(
-            keys, [fields[x] for x in keys], lambda items: cls(list(items), list(keys), dtype)
-        )
+        dtype, is_range = payload.dtype, keys == tuple(range(len(keys)))
+        index = range(len(keys)) if is_range else list(keys)
+        return Fixed(keys, [fields[x] for x in keys], lambda items: cls(list(items), index, dtype))
     if cls is np.ndarray:
         return _array(fields)
     if not kind.shape.opaque and (cls is tuple or hasattr(cls, "_make")):
@@ -382,7 +380,7 @@ def _pairs(value: dict[Any, Any]) -> Any:
 
 
 def _members(value: set[Any]) -> Any:
-    return list(tables.keys_of(value))
+    return protocol.members(value)
 
 
 def _dumped(value: Any) -> bytes:

@@ -10,7 +10,6 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from udfkit.expr import bound
-from udfkit.lower import Refusal, source
 from udfkit.stored import family
 
 _FINDS_NAN = {"isnan", "isfinite"}
@@ -57,6 +56,8 @@ def warn(query: bound.Query, with_missing: Collection[str]) -> None:
 @functools.lru_cache(maxsize=256)
 def _tests_of(function: Any, parameter: str | int, depth: int = 0) -> list[Test]:
     """Those of a parameter, by name or place, as it came in: here, or in a helper that gets it."""
+    from udfkit.lower import Refusal, source
+
     function = getattr(function, "__wrapped__", function)
     if not isinstance(function, FunctionType) or source.is_fixed(function.__module__):
         return []

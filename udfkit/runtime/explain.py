@@ -7,7 +7,7 @@ from udfkit.codegen.schedule import Group, Stage
 from udfkit.expr import bound
 from udfkit.jit.units import Unit
 from udfkit.optimize import PASSES, display
-from udfkit.registry.compiled import Compiled
+from udfkit.registry.lowered import Compiled
 from udfkit.registry.resolved import Resolved
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.scheduler import Scheduler
@@ -23,9 +23,10 @@ def describe(executable: Executable) -> str:
 
 
 def explain(executable: Executable, replayed: Mapping[str, int]) -> str:
-    scheduler, written = executable.schedulers[0], executable.written
+    scheduler, written = executable.compiled.schedulers[0], executable.written
     fields = map(written.schema.field, executable.needed)
     sections = {
+        "Running": ["compiled" if executable.is_compiled else "interpreted, until compiling pays"],
         "Columns": (f"{f.name}: {f.type}{'' if f.nullable else ' not null'}" for f in fields),
         "Expressions": display.lines(written),
         "Passes": _passes(executable, scheduler),
@@ -53,12 +54,12 @@ def _only_passes(query: bound.Query) -> bool:
 
 
 def units_of(executable: Executable) -> list[Unit]:
-    return list(dict.fromkeys(code.unit for code in executable.schedulers[0].program.code))
+    return list(dict.fromkeys(code.unit for code in executable.compiled.schedulers[0].program.code))
 
 
 def _passes(executable: Executable, scheduler: Scheduler) -> Iterator[str]:
     """Under each, the lines that it changed."""
-    reports = {report.name: report for report in executable.reports}
+    reports = {report.name: report for report in executable.compiled.reports}
     before = set(display.lines(executable.written))
     for name in PASSES:
         if not (report := reports.get(name)):

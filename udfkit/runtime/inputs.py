@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from udfkit.errors import InputError
+from udfkit.expr import bound
 from udfkit.registry.namespaces import did_you_mean
 
 _MAX_IDLE_COLUMNS = 4
@@ -26,6 +27,17 @@ class Placement(NamedTuple):
     computed: Any
     """The places of those that compiled code reads, as it wants them."""
     not_null: list[int]
+
+
+def needed_by(query: bound.Query) -> list[int]:
+    """The fields of its schema that a query uses."""
+    return sorted({n.index for n in bound.walk(query.roots) if isinstance(n, bound.Column)})
+
+
+def operands_of(query: bound.Query) -> set[int]:
+    """The fields that it computes on, and does not just hand on."""
+    operands = [query.where, *(arg for node in bound.walk(query.roots) for arg in node.args)]
+    return {arg.index for arg in operands if isinstance(arg, bound.Column)}
 
 
 def place(

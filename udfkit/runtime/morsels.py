@@ -64,3 +64,23 @@ def too_long() -> LimitError:
         "an output has more than 2 GiB of text, or 2**31 items, which one array of its type cannot "
         "hold. Pass a table, or give the function returns=pa.large_string()."
     )
+
+
+def take(array: pa.Array, rows: pa.Array) -> pa.Array:
+    try:
+        return array.take(rows)
+    except pa.ArrowNotImplementedError:
+        return pa.concat_arrays([array[:0], *(array[row : row + 1] for row in rows.to_pylist())])
+    except pa.ArrowInvalid as error:  # A selection may name a long row many times.
+        raise too_long() from error
+
+
+def concatenate(arrays: list[pa.Array]) -> pa.Array:
+    try:
+        return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
+    except pa.ArrowInvalid as error:
+        raise too_long() from error
+
+
+def no_columns(rows: int) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([pa.nulls(rows)], [""]).select([])

@@ -4,31 +4,34 @@ from __future__ import annotations
 
 import collections
 import decimal
+import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from udfkit.errors import BindError, EvaluationError, InputError
+from udfkit.errors import BindError, Error, EvaluationError, InputError, hide_frames, hides_frames
 from udfkit.expr import bound, builder, literals, nodes
 from udfkit.expr.builder import Expression
 from udfkit.expr.render import render
 from udfkit.expr.sql import parse_select_item
-from udfkit.runtime import explain, frames, trace
+from udfkit.registry.compiled import LoweredFunctions
+from udfkit.runtime import frames
+from udfkit.runtime import progress as bars
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
+from udfkit.runtime.options import OnError, check_threads, raises
 from udfkit.runtime.recipe import Recipe
-from udfkit.runtime.scheduler import Scheduler
 
 if TYPE_CHECKING:
     from udfkit.runtime.groups.pipeline import Pipeline
 
 Source = Expression | nodes.Expr | str
 Keys = Source | Sequence[Source] | Mapping[str, Source]
-OnError = Literal["raise", "null"]
 
 
+@hides_frames
 def compile(
     schema: Any,
     select: Mapping[str, Source] | None = None,
@@ -50,6 +53,7 @@ def compile(
     return Plan(schema, select, where, group_by=group_by, on_error=on_error, disable=disable)
 
 
+@hides_frames
 def evaluate(
     expression: Source,
     data: Any,
@@ -72,15 +76,45 @@ def evaluate(
     keys = None if group_by is None else _keys(group_by, schema.names)
     name = "value" + "'" * max(map(len, keys or ()), default=0)
     recipe = Recipe(schema, {name: value}, condition, keys)
-    if not is_frame:
+    if recipe.is_row_by_row:
+        # A schema with an extension type of Python's may have no hash.
+        key = schema.serialize().to_pybytes(), value, condition
+        site = _site(key, raises(on_error), is_frame).current(recipe)
+        if not is_frame:
+            run = site.on_table if type(given) is pa.Table else site.on_batch
+            return run(given, threads).column(0)
+        outputs, rows = site(given, threads)
+    elif is_frame:
+        outputs, rows = _pipeline(recipe, raises(on_error), ()).on_frame(given, threads)
+    else:
         plan = Plan(schema, recipe.outputs, condition, group_by=keys, on_error=on_error)
         return plan(given, threads=threads).column(name)
-    if recipe.is_row_by_row:
-        compile = partial(Executable, raises=raises(on_error))
-        outputs, rows = frames.FrameRunner(recipe.bind(), compile)(given, threads)
-    else:
-        outputs, rows = _pipeline(recipe, raises(on_error), ()).on_frame(given, threads)
     return given.series(outputs[name], rows) if keys is None else given.keyed(outputs, rows)
+
+
+class _Site:
+    """What `evaluate` made of one expression, which serves again until its meaning changes."""
+
+    def __init__(self, key: Any, raises: bool, is_frame: bool) -> None:
+        self._raises, self._is_frame = raises, is_frame
+        self._latest: tuple[Any, Executable, Any] | None = None
+
+    def current(self, recipe: Recipe) -> Any:
+        """An `Executable`, or a `FrameRunner` for a frame."""
+        meaning = recipe.definitions
+        if self._latest and self._latest[0] == meaning and self._latest[1].compiler.holds():
+            self._latest[1].warn()
+            return self._latest[2]
+        # A replay may read what compiled code does not, so it must not run a frozen copy.
+        compile = partial(Executable, raises=self._raises, compiler=LoweredFunctions(is_live=True))
+        made: Any = (
+            frames.FrameRunner(recipe.bind(), compile) if self._is_frame else compile(recipe.bind())
+        )
+        self._latest = meaning, made.executable if self._is_frame else made, made
+        return made
+
+
+_site = functools.lru_cache(maxsize=128)(_Site)
 
 
 class Plan:
@@ -107,8 +141,27 @@ class Plan:
         self._options = {"on_error": on_error, "disable": tuple(disable)}
         recipe.keep(self._executable.compiler)
 
-    def __call__(self, data: Any, *, threads: int | None = None) -> Any:
-        """A table, a batch or a dataframe, as `data` is. By default, all cores may be used."""
+    def __call__(self, data: Any, *, threads: int | None = None, progress: bool = False) -> Any:
+        """A table, a batch or a dataframe, as `data` is. By default, all cores may be used.
+
+        `progress` shows a bar, on a terminal or in a notebook.
+        """
+        try:
+            if type(data) is pa.RecordBatch and threads is None and not progress:
+                return self._executable.on_batch(data, None)
+            return self._with_bar(data, threads) if progress else self._run(data, threads)
+        except Error as error:
+            hide_frames(error)
+            raise
+
+    def _with_bar(self, data: Any, threads: int | None) -> Any:
+        with bars.shown():
+            if type(data) is not pa.RecordBatch:
+                return self._run(data, threads)
+            table = self._run(pa.Table.from_batches([data]), threads)
+            return (table.combine_chunks().to_batches() or [self._run(data[:0], threads)])[0]
+
+    def _run(self, data: Any, threads: int | None) -> Any:
         if threads is not None:
             check_threads(threads)
         if type(data) is pa.RecordBatch:
@@ -119,7 +172,7 @@ class Plan:
             return adapter_of(data).run(self, data, threads)
         given = frames.adopt(data)
         if not isinstance(given, frames.Frame):
-            return self(given, threads=threads)
+            return self._run(given, threads)
         if isinstance(self._executable, Executable):
             return given.assemble(*self._frame_runner(given, threads))
         assemble = given.assemble if self._recipe.keys is None else given.grouped
@@ -142,11 +195,11 @@ class Plan:
         return Plan(self._recipe.schema, {**select, **keys}, on_error="null")
 
     @property
-    def _schedulers(self) -> list[Scheduler]:
+    def _executables(self) -> set[Executable]:
         executables = {executable for _, executable in self._queries}
         if "_frame_runner" in vars(self):
             executables.add(self._frame_runner.executable)
-        return [scheduler for executable in executables for scheduler in executable.schedulers]
+        return executables
 
     def stream(
         self,
@@ -179,9 +232,7 @@ class Plan:
                 try:
                     yield from on_parts([part]).to_batches()
                 except EvaluationError as error:
-                    raise EvaluationError(
-                        before + error.row, error.call, error.reason
-                    ) from error.__cause__
+                    raise error.after(before) from error.__cause__
                 before += len(part)
 
         return pa.RecordBatchReader.from_batches(self.schema, results())
@@ -199,16 +250,18 @@ class Plan:
     @property
     def failed_rows(self) -> int:
         """How many rows have so far been given a null, or dropped, by `on_error="null"`."""
-        return sum(scheduler.failed_rows for scheduler in self._schedulers)
+        return sum(executable.failed_rows for executable in self._executables)
 
     @property
     def replayed(self) -> dict[str, int]:
-        """How many calls of each function CPython has so far made for this plan."""
-        counts = (scheduler.replayed for scheduler in self._schedulers)
+        """How many calls of each function compiled code has so far left to CPython."""
+        counts = (each.replayed for query in self._executables for each in query.schedulers)
         return dict(sum(counts, collections.Counter()))
 
     def explain(self) -> str:
         """The tree after each pass, which functions are native, and the stages."""
+        from udfkit.runtime import explain
+
         return explain.by_step(self._queries, partial(explain.explain, replayed=self.replayed))
 
     def trace(self, data: Any, row: int) -> str:
@@ -218,12 +271,14 @@ class Plan:
         """
         if not isinstance(self._executable, Executable):
             raise InputError("trace follows one row, so it takes no groups, windows or unnest")
-        return trace.trace(self._executable, data, row)
+        from udfkit.runtime.trace import trace
+
+        return trace(self._executable, data, row)
 
     @property
     def source(self) -> str:
         """The generated loops, as Numba gets them."""
-        sources = (executable.schedulers[0].program.source for _, executable in self._queries)
+        sources = (query.compiled.schedulers[0].program.source for _, query in self._queries)
         return "\n".join(filter(None, sources))
 
     @property
@@ -237,12 +292,16 @@ class Plan:
 
     @property
     def _units(self) -> list[Any]:
+        from udfkit.runtime import explain
+
         return [unit for _, executable in self._queries for unit in explain.units_of(executable)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recipe.reduce(Plan, **self._options)
 
     def __repr__(self) -> str:
+        from udfkit.runtime import explain
+
         return f"<udfkit.Plan\n{explain.by_step(self._queries, explain.describe)}>"
 
 
@@ -257,7 +316,7 @@ def variant(original: Executable, query: bound.Query) -> Executable:
     if query == original.written:
         return original
     with decimal.localcontext(original.compiler.context):
-        return Executable(query, original.raises, original.disabled)
+        return Executable(query, original.raises, original.disabled, None, original.is_compiled)
 
 
 def query_of(schema: Any, select: Mapping[str, Source] | None, where: Source | None) -> bound.Query:
@@ -321,16 +380,3 @@ def _name(name: str) -> str:
 
 def _condition(where: Source | None) -> nodes.Expr | None:
     return None if where is None else builder.tree_of(where)
-
-
-def raises(on_error: str) -> bool:
-    """Whether a failing row raises. InputError unless `on_error` is "raise" or "null"."""
-    if on_error not in ("raise", "null"):
-        raise InputError(f'on_error is "raise" or "null", not {on_error!r}')
-    return on_error == "raise"
-
-
-def check_threads(threads: Any) -> None:
-    """Raise InputError unless `threads` is None or a positive int. A bool is refused."""
-    if threads is not None and (type(threads) is not int or threads < 1):
-        raise InputError(f"threads is a positive integer, not {threads!r}")

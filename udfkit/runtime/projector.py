@@ -11,7 +11,8 @@ import pyarrow as pa
 from udfkit.errors import InputError
 from udfkit.expr import bound
 from udfkit.runtime.executable import Executable
-from udfkit.runtime.plan import OnError, Source, check_threads, raises, recipe_of, variant
+from udfkit.runtime.options import OnError, check_threads, raises
+from udfkit.runtime.plan import Source, recipe_of, variant
 from udfkit.runtime.selection import SelectionVector, index_type
 
 

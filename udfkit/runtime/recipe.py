@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from udfkit.expr import bound, nodes
 from udfkit.expr.bind import bind
-from udfkit.lower import freeze
 from udfkit.registry import DEFAULT, Function
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.definition import Definition
@@ -37,6 +36,14 @@ class Recipe:
         """Whether it has no groups, windows or `unnest`, and so is one query."""
         walked = (node for tree in self.outputs.values() for node in nodes.walk(tree))
         return self.keys is None and not any(type(n) is nodes.Over or is_unnest(n) for n in walked)
+
+    @property
+    def definitions(self) -> list[Definition]:
+        """Those that its calls may mean today."""
+        functions = (
+            call.function or DEFAULT.get(call.name, call.builtin) for call in self._calls()
+        )
+        return [each for function in functions if function for each in function.definitions]
 
     def bind(self) -> bound.Query:
         return bind(self.schema, self.outputs, self.where)
@@ -99,6 +106,8 @@ def _frozen(definition: Definition, live: list[Any]) -> Definition:
     """A function that runs in CPython reads its globals as they are, here and in a pickle."""
     if definition.builtin or definition.batch or definition.body in live:
         return definition
+    from udfkit.lower import freeze
+
     twin = copy.copy(definition)  # With the signature that it has read.
     parts = {name: getattr(definition, name) for name in ("body", "prepare", "returns")}
     vars(twin).update(freeze(parts, classes=False))  # A class may have to be sent by its name.

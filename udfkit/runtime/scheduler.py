@@ -15,7 +15,7 @@ from udfkit.codegen.job import BLOCK
 from udfkit.codegen.program import Program
 from udfkit.expr import bound
 from udfkit.native.clocks import STARTED, run_started
-from udfkit.runtime import morsels, native_outputs
+from udfkit.runtime import morsels, native_outputs, progress
 from udfkit.runtime import threads as pool
 from udfkit.runtime.morsels import Morsel
 from udfkit.runtime.ordering import FilterOrder
@@ -25,6 +25,7 @@ from udfkit.stored import to_stored
 
 SMALL = 2**12
 """Fewer rows than this are never worth sharing among threads."""
+_STEPS_OF_A_BAR = 100
 _WORTH_A_THREAD = 150_000
 """Nanoseconds of work, below which waking another thread costs more than it saves."""
 _WORTH_A_MORSEL = 1_000_000
@@ -68,16 +69,23 @@ class Scheduler:
         # Python holds the GIL anyway, and side effects should come in the order of the rows.
         self._is_serial = any(function.refusals for function in functions)
         self._row_time = 10.0
-        self._idle = [Worker(program, self.order)]
+        self._idle: list[Worker] = []
         self._lock = threading.Lock()
+
+    def load(self) -> None:
+        """Compile or load the machine code now, which the first run would otherwise do."""
+        for code in self.program.code:
+            assert code.unit
+        self.give_back(self.borrow(0))
 
     def run_table(
         self, table: pa.Table, columns: Any, threads: int | None, weight: int = 1
     ) -> list[Piece]:
         parts = [table] if self._joins_batches else table.to_batches()
         count = self._thread_count(table.num_rows, threads, weight)
-        cut = self._cut(parts, table.num_rows, count, weight)
-        return self._run(cut, table.num_rows, count, columns, None, weight)
+        advance = progress.begin(table.num_rows)
+        cut = self._cut(parts, table.num_rows, count, weight, advance is not None)
+        return self._run(cut, table.num_rows, count, columns, None, weight, advance)
 
     def run_batch(
         self, batch: pa.RecordBatch, columns: Any, threads: int | None, selection: Any = None
@@ -136,9 +144,12 @@ class Scheduler:
         columns: Any,
         into: Any = None,
         weight: int = 1,
+        advance: Any = None,
     ) -> list[Piece]:
         began = time.perf_counter_ns()
         work = functools.partial(self._work, columns, run_started(), into)
+        if advance:
+            work = functools.partial(_counted, work, advance)
         if count > 1:
             pieces = SharedRun(self, cut, work).finish(count)
         else:
@@ -179,11 +190,15 @@ class Scheduler:
         with self._lock:
             self.failed_rows += worker.job.failures
 
-    def _cut(self, parts: list[Any], rows: int, count: int, weight: int = 1) -> list[Morsel]:
+    def _cut(
+        self, parts: list[Any], rows: int, count: int, weight: int = 1, is_shown: bool = False
+    ) -> list[Morsel]:
         """Every thread gets as many of the smallest morsels, and at least one."""
         turns = int(rows * weight * self._row_time / (count * _WORTH_A_MORSEL))
         least = -(-rows // (count * min(max(turns, 1), _MOST_TURNS)))
-        return morsels.cut(parts, rows, count, self._largest, least, max(BLOCK // weight, 1))
+        unit = max(BLOCK // weight, 1)
+        largest = (rows // _STEPS_OF_A_BAR // unit + 1) * unit if is_shown else self._largest
+        return morsels.cut(parts, rows, count, min(largest, self._largest), least, unit)
 
     def _thread_count(self, rows: int, threads: int | None, weight: int = 1) -> int:
         worth = int(rows * weight * self._row_time / _WORTH_A_THREAD)
@@ -203,3 +218,9 @@ class Scheduler:
         context = contextvars.copy_context()
         context.run(STARTED.set, started)
         return context.run(worker.replayer.error, row, morsel.before + row, read)
+
+
+def _counted(work: Any, advance: Any, worker: Worker, morsel: Morsel) -> list[Piece]:
+    pieces: list[Piece] = work(worker, morsel)
+    advance(morsel.rows)
+    return pieces

@@ -155,7 +155,7 @@ class _Local(Worker):
     """One thread's worker. Compiled code runs it, and comes here only for help."""
 
     def __init__(self, executable: Executable, run: int) -> None:
-        self._schema, (scheduler,) = executable.query.schema, executable.schedulers
+        self._schema, (scheduler,) = executable.written.schema, executable.compiled.schedulers
         super().__init__(scheduler.program, scheduler.order)
         self._arrange()
         self._arguments = column_of(pa.struct(self._schema))

@@ -15,12 +15,13 @@ from udfkit.expr.bind import Binder, bind, mentioned
 from udfkit.expr.nodes import Expr
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.runtime import frames
-from udfkit.runtime.executable import Executable, concatenate
+from udfkit.runtime.executable import Executable
 from udfkit.runtime.groups.columns import check, take_ascending
 from udfkit.runtime.groups.grouping import Grouping
 from udfkit.runtime.groups.steps import Outputs, Rows, Run, new_name
 from udfkit.runtime.groups.unnesting import Unnesting
 from udfkit.runtime.groups.windowing import Windowing
+from udfkit.runtime.morsels import concatenate
 from udfkit.runtime.recipe import Recipe, is_unnest
 
 Step = TypeVar("Step", Grouping, Windowing, Unnesting)

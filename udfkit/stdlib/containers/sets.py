@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from udfkit.lower import admit, decline, implements, inside, represents, type_of
+from udfkit.lower import admit, decline, implements, inside, protocol, represents, type_of
 from udfkit.stdlib.containers import tables
 from udfkit.stdlib.containers.dicts import KeysView
 from udfkit.stdlib.containers.lookup import find, has
@@ -216,3 +216,8 @@ _define_algebra(operator.or_, operator.ior, union, update)
 _define_algebra(operator.and_, operator.iand, intersection, keep_common)
 _define_algebra(operator.sub, operator.isub, difference, subtract)
 _define_algebra(operator.xor, operator.ixor, symmetric_difference, toggle)
+
+
+@implements(protocol.members, fold=False)
+def listed_members(items: AnySet) -> list[Any]:
+    return list(keys_of(items))

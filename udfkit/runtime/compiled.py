@@ -1,0 +1,161 @@
+"""A query as optimized, compiled code, which runs on Arrow tables and batches."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from udfkit.codegen.program import Program
+from udfkit.expr import bound
+from udfkit.layouts import layout_of
+from udfkit.optimize import optimize
+from udfkit.registry.compiled import LoweredFunctions
+from udfkit.runtime import inputs
+from udfkit.runtime.morsels import concatenate, no_columns, take
+from udfkit.runtime.scheduler import Piece, Scheduler
+from udfkit.runtime.selection import SelectionVector, ascending
+from udfkit.stored import family, is_supported
+
+_from_arrays = pa.RecordBatch.from_arrays
+
+
+class CompiledQuery:
+    """Making one takes only the front end. Its machine code is loaded by `load`, or on use."""
+
+    def __init__(
+        self,
+        written: bound.Query,
+        schema: pa.Schema,
+        compiler: LoweredFunctions,
+        raises: bool,
+        disabled: Collection[str],
+    ) -> None:
+        self.written, self.schema, self._types = written, schema, schema.types
+        self.compiler, self.raises, self.disabled = compiler, raises, disabled
+        self.query, self.reports = optimize(written, compiler, disabled)
+        self._runners = {False: _Runner(self, is_selected=False)}
+
+    @property
+    def schedulers(self) -> list[Scheduler]:
+        return [runner.scheduler for runner in self._runners.values()]
+
+    def load(self) -> None:
+        self._runners[False].scheduler.load()
+
+    def on_table(self, table: pa.Table, threads: int | None, weight: int = 1) -> pa.Table:
+        runner = self._runners[False]
+        table, placement = runner.admit(table)
+        pieces = runner.scheduler.run_table(table, placement.computed, threads, weight)
+        if not self.schema:
+            return pa.Table.from_batches([no_columns(sum(map(runner.rows, pieces)))])
+        columns = [
+            pa.chunked_array(runner.chunks(source, table, pieces, placement), kind)
+            for source, kind in zip(runner.sources, self._types)
+        ]
+        return pa.Table.from_arrays(columns, schema=self.schema)
+
+    def on_batch(
+        self, batch: pa.RecordBatch, threads: int | None, selection: SelectionVector | None = None
+    ) -> pa.RecordBatch:
+        rows = order = None
+        if selection is not None:
+            rows, order = ascending(selection, batch.num_rows)
+            if True not in self._runners:
+                self._runners[True] = _Runner(self, is_selected=True)
+        runner = self._runners[selection is not None]
+        batch, placement = runner.admit(batch)
+        if runner.is_whole and batch.num_rows < runner.scheduler.parcel_rows:
+            return runner.scheduler.run_parcel(batch, placement.computed, self.schema)
+        pieces = runner.scheduler.run_batch(batch, placement.computed, threads, rows)
+        if runner.is_whole and len(pieces) == 1:
+            columns = pieces[0][1]
+        elif runner.sources:
+            chunks = (runner.chunks(source, batch, pieces, placement) for source in runner.sources)
+            columns = list(map(concatenate, chunks))
+        else:
+            return no_columns(sum(map(runner.rows, pieces)))
+        if order is not None:
+            columns = [take(column, order) for column in columns]
+        return _from_arrays(columns, None, self.schema)
+
+
+class _Runner:
+    """A scheduler, and where each output comes from: the scheduler, or the input as it is."""
+
+    def __init__(self, owner: CompiledQuery, is_selected: bool) -> None:
+        query = owner.query
+        self._schema, self._needed = query.schema, inputs.needed_by(owner.written)
+        self._trusted = inputs.operands_of(owner.written)
+        self._is_filtered = is_selected or query.where is not None
+        computed: list[bound.Node] = []
+        self.sources: list[int | bound.Column] = []
+        for node, field in zip(query.outputs.values(), owner.schema):
+            is_column = isinstance(node, bound.Column) and field.type == self._type_of(node)
+            if is_column and not (self._is_filtered and _is_copied_in_loop(field.type)):
+                self.sources.append(node)  # type: ignore[arg-type]
+            else:
+                self.sources.append(len(computed))
+                computed.append(
+                    node if node.type == field.type else bound.Coalesce(field.type, (node,))
+                )
+        self.is_whole = len(computed) == len(self.sources) > 0
+        takes_rows = self._is_filtered and not self.is_whole
+        if takes_rows:
+            computed.append(bound.RowNumber(pa.int64(), ()))
+        program = Program(
+            replace(query, outputs={str(at): node for at, node in enumerate(computed)}),
+            owner.compiler,
+            raises=owner.raises,
+            is_selected=is_selected,
+            reuses_buffers="lifespans" not in owner.disabled,
+        )
+        self.scheduler = Scheduler(
+            program, "reorder" not in owner.disabled, joins_batches=not takes_rows
+        )
+        self._placement = self._place(query.schema)
+
+    def admit(self, data: Any) -> tuple[Any, inputs.Placement]:
+        placement = self._placement
+        if not data.schema.equals(placement.schema):
+            placement = self._placement = self._place(data.schema)
+        if placement.narrow_to is not None:
+            data = data.select(placement.narrow_to)
+        if placement.not_null:
+            inputs.check_nulls(data, placement)
+        return data, placement
+
+    def rows(self, piece: Piece) -> int:
+        morsel, arrays = piece
+        return len(arrays[0]) if arrays else morsel.rows
+
+    def chunks(
+        self,
+        source: int | bound.Column,
+        data: pa.Table | pa.RecordBatch,
+        pieces: list[Piece],
+        placement: inputs.Placement,
+    ) -> list[pa.Array]:
+        """The chunks of one output."""
+        if isinstance(source, int):
+            return [arrays[source] for _, arrays in pieces]
+        place = placement.places[source.index]
+        if self._is_filtered:
+            return [take(morsel.data.column(place), arrays[-1]) for morsel, arrays in pieces]
+        column = data.column(place)
+        return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+
+    def _type_of(self, column: Any) -> pa.DataType:
+        return self._schema.field(column.index).type
+
+    def _place(self, given: pa.Schema) -> inputs.Placement:
+        return inputs.place(
+            self._schema, self._needed, self.scheduler.program.columns, given, self._trusted
+        )
+
+
+def _is_copied_in_loop(type: pa.DataType) -> bool:
+    """Others are taken by row number afterwards, which keeps a dictionary, or any type at all."""
+    return is_supported(type) and (layout_of(type).is_flat or family(type) in ("string", "binary"))

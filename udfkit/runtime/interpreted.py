@@ -1,0 +1,84 @@
+"""A query run by the interpreter, with the results and the errors of its compiled form."""
+
+from __future__ import annotations
+
+import contextlib
+import decimal
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from udfkit.expr import bound
+from udfkit.expr.interpreter import evaluate_rows
+from udfkit.runtime import inputs
+from udfkit.runtime.morsels import no_columns, take
+from udfkit.stored import from_stored, to_stored
+
+Columns = Mapping[int, Any]
+"""The data's columns, by their fields in the query's schema."""
+_MOST_BYTES = 2**25
+"""No sample is needed to see that so much is worth compiling for."""
+
+
+class Unfit(Exception):
+    """Some data is too large or too odd to be made Python's objects. Compiled code will judge."""
+
+
+class InterpretedQuery:
+    """`context` is the decimal context to run in, if it is not that of the moment."""
+
+    def __init__(
+        self, query: bound.Query, schema: pa.Schema, raises: bool, context: decimal.Context | None
+    ) -> None:
+        self._query, self._schema, self._raises, self._context = query, schema, raises, context
+        self._needed, self._operands = inputs.needed_by(query), inputs.operands_of(query)
+        self.failed_rows = 0
+
+    def admit(self, data: pa.Table | pa.RecordBatch) -> Columns:
+        placement = inputs.place(self._query.schema, self._needed, [], data.schema, self._operands)
+        if placement.narrow_to is not None:
+            data = data.select(placement.narrow_to)
+        inputs.check_nulls(data, placement)
+        return {index: data.column(at) for index, at in placement.places.items()}
+
+    def check(self, columns: Columns, rows: int) -> None:
+        """Raise Unfit if none of the rows is to be interpreted."""
+        if not all(column.is_cpu for column in columns.values()):
+            raise Unfit
+        sizes = (columns[index].get_total_buffer_size() for index in self._operands)
+        if sum(sizes) > _MOST_BYTES and rows > 1:
+            raise Unfit
+
+    def run(self, columns: Columns, rows: Sequence[int]) -> pa.Table:
+        """The results of these rows, which ascend. Raises Unfit before any of them is run."""
+        values = {index: _stored(columns[index], rows) for index in self._operands}
+        with decimal.localcontext(self._context) if self._context else contextlib.nullcontext():
+            kept, results, failed = evaluate_rows(self._query, values, rows, self._raises)
+        self.failed_rows += failed
+        arrays = [
+            _rows_of(columns[node.index], kept)
+            if isinstance(node, bound.Column)
+            else from_stored(results[name], node.type)
+            for name, node in self._query.outputs.items()
+        ]
+        if not arrays:
+            return pa.Table.from_batches([no_columns(len(kept))])
+        return pa.Table.from_arrays(arrays, schema=self._schema)
+
+
+def _rows_of(column: Any, rows: Sequence[int]) -> Any:
+    if not rows or rows[-1] - rows[0] == len(rows) - 1:
+        return column.slice(rows[0] if rows else 0, len(rows))
+    span = column.slice(rows[0], rows[-1] + 1 - rows[0])
+    whole = span.combine_chunks() if isinstance(span, pa.ChunkedArray) else span
+    return take(whole, from_stored([row - rows[0] for row in rows], pa.int64()))
+
+
+def _stored(column: Any, rows: Sequence[int]) -> list[Any]:
+    try:
+        if rows:
+            column.slice(rows[0], rows[-1] + 1 - rows[0]).validate(full=True)
+        return to_stored(_rows_of(column, rows))
+    except (pa.ArrowException, OverflowError, ValueError) as error:
+        raise Unfit from error
