@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import NamedTuple
@@ -57,6 +58,7 @@ def spark(tmp_path_factory):
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.ui.enabled": "false",
+            "spark.sql.shuffle.partitions": "3",
             "spark.sql.session.timeZone": "Asia/Tokyo",
             "spark.sql.execution.arrow.maxRecordsPerBatch": "32",
         }
@@ -152,6 +154,37 @@ def test_each_of_two_workers_compiles_a_plan_once(spark):
     seen = tasks.mapInArrow(mark, "pid long, token binary, rows long, replays long").collect()
     assert {(task.rows, task.replays) for task in seen} == {(100, 0)}
     assert 2 <= len({task.pid for task in seen}) == len({bytes(task.token) for task in seen}) < 12
+
+
+@uk.udf(strict=True)
+def zigzag(numbers: list[int]) -> Iterator[int]:
+    total = 0
+    for number in numbers:
+        yield (total := number - total)
+
+
+@pytest.mark.parametrize(
+    ("select", "group_by"),
+    [
+        ({"steps": "zigzag(n ORDER BY n)", "rows": "count(*)"}, ["email", "zero"]),
+        ({"total": "sum(n)", "last": "max(moment)"}, "domain(email) AS host"),
+        ({"total": "sum(n)"}, []),
+        ({"n": "n", "step": "zigzag(n) OVER (PARTITION BY n % 7 ORDER BY moment)"}, None),
+        ({"n": "n", "step": "zigzag(n) OVER (PARTITION BY zero ORDER BY n)"}, None),
+        ({"place": "rank() OVER (ORDER BY sum(n))"}, "n % 5"),
+        ({"n": "n", "part": "unnest(string_split(email, '@'))"}, None),
+    ],
+)
+def test_groups_and_windows_span_partitions(spark, users, select, group_by):
+    zero = F.when(users.n % 2 == 0, 0.0).otherwise(-0.0)
+    frame = users.withColumns({"zero": zero, "moment": F.timestamp_seconds(users.n)})
+    frame = frame.repartition(5)
+    plan = uk.compile(frame, select, "n > 3", group_by=group_by)
+    table = frame.toArrow()
+    expected, result = plan(table), plan(frame).toArrow()
+    order = [(f.name, "ascending") for f in plan.schema if not pa.types.is_list(f.type)]
+    assert len(expected)
+    assert result.sort_by(order).to_pylist() == expected.sort_by(order).to_pylist()
 
 
 def test_the_manual(spark, run_manual):

@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type, to_arro
 from udfkit.adapters import versions
 from udfkit.adapters.calls import fixed_result
 from udfkit.errors import InputError
+from udfkit.expr import nodes
 from udfkit.registry.function import Function
 from udfkit.stored import logical
 
@@ -27,6 +28,7 @@ versions.require(pyspark)
 EXPRESSIONS = (Column,)
 DATASETS = (DataFrame,)
 
+_BUCKETS_A_PARTITION, _USUAL_PARTITIONS = 4, 200
 _STAND_INS = {
     pa.uint8(): pa.int16(),
     pa.uint16(): pa.int32(),
@@ -99,17 +101,44 @@ def schema(frame: Any) -> pa.Schema:
 
 def run(plan: Plan, frame: Any, threads: int | None) -> Any:
     result = pa.schema(field.with_type(_held(field.type)) for field in plan.schema)
-    read = schema(frame)
+    read, returns = schema(frame), from_arrow_schema(result, prefer_timestamp_ntz=True)
 
-    def partition(batches: Any) -> Any:
-        # Timestamps come labelled with the session's zone, and the plan was made for UTC.
-        typed = (b.cast(pa.schema(map(read.field, b.schema.names))) for b in batches)
-        return (batch.cast(result) for batch in plan.stream(typed, threads=threads or 1))
+    def typed(data: Any) -> Any:
+        """Timestamps come labelled with the session's zone, and the plan was made for UTC."""
+        return data.select(needed).cast(pa.schema(map(read.field, needed)))
+
+    def on_partition(batches: Any) -> Any:
+        results = plan.stream(map(typed, batches), threads=threads or 1)
+        return (batch.cast(result) for batch in results)
+
+    def on_bucket(table: pa.Table) -> pa.Table:
+        return plan(typed(table), threads=threads or 1).cast(result)
 
     # Spark cannot see which columns Python reads, so it is told.
     needed = plan.columns or frame.columns[:1]
-    narrowed = frame.select(["`{}`".format(name.replace("`", "``")) for name in needed])
-    return narrowed.mapInArrow(partition, from_arrow_schema(result, prefer_timestamp_ntz=True))
+    narrowed = frame.select(list(map(_quoted, needed)))
+    if plan._partition is None:
+        return narrowed.mapInArrow(on_partition, returns)
+    return _in_buckets(plan, narrowed).applyInArrow(on_bucket, returns)
+
+
+def _in_buckets(plan: Plan, frame: Any) -> Any:
+    """Whole groups, many to a bucket, since each of Spark's own groups costs a call."""
+    keys, mark = plan._partition or [], "_" * max(map(len, frame.columns))
+    if not keys:
+        return frame.groupBy()
+    names = [key.path[0] for key in keys if isinstance(key, nodes.Column) and not key.path[1:]]
+    if len(names) < len(keys) or not {*names} <= {*frame.columns}:
+        names = [f"{mark}key{at}" for at in range(len(keys))]
+        frame = plan._with_partition(names)(frame)
+    setting = frame.sparkSession.conf.get("spark.sql.shuffle.partitions")
+    count = _BUCKETS_A_PARTITION * (int(setting) if setting.isdecimal() else _USUAL_PARTITIONS)
+    bucket = functions.pmod(functions.xxhash64(*map(_quoted, names)), count)
+    return frame.withColumn(f"{mark}bucket", bucket).groupBy(f"{mark}bucket")
+
+
+def _quoted(name: str) -> str:
+    return "`{}`".format(name.replace("`", "``"))
 
 
 def _held(type: pa.DataType) -> pa.DataType:
