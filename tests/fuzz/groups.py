@@ -30,13 +30,14 @@ _KEYS = [*COLUMNS, "n % 3", "upper(s)", "x > 2"]
 _TESTS = ["b", "x > 1", "s <> 'a'", "n IS NULL", "false"]
 _TAKES = {
     "count": [*COLUMNS, "*"],
-    "sum": [*"inuxm", "n * 2"],
+    "sum": [*"inuxmwb", "n * 2", "u::UBIGINT", "x::FLOAT"],
     "avg": [*"nuxm"],
-    "min": [*"inxfmbscdt"],
+    "min": [*"inuxfmbscdt", "x::FLOAT"],
     "max": [*"inxfwbscdt"],
     "median": [*"nx"],
     **dict.fromkeys(["stddev", "var_pop"], ("n", "x")),
     **dict.fromkeys(["bool_and", "bool_or"], ("b", "n > 0")),
+    "product": ["sign(x)::DOUBLE"],
     "bit_xor": [*"nu"],
 }
 _IN_ORDER = {

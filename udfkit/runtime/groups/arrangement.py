@@ -97,10 +97,11 @@ class Sorted:
         return joined(gather(grouped, self._sources, self._threads))
 
     def restore(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        moved = scatter(column, self._sources, self._threads)
-        if moved is None:
-            return self._plain.restore(take(column, _inverse(self._sources, self._threads)))
-        return self._plain.restore(pa.chunked_array([moved]))
+        if (moved := scatter(column, self._sources, self._threads)) is None:
+            column = take(column, _inverse(self._sources, self._threads))
+        else:
+            column = pa.chunked_array([moved])
+        return self._plain.restore(column)
 
     def _sorts(self, words: Array) -> Iterator[tuple[Any, ...]]:
         """Whole groups of about a piece's rows together, with room for the largest."""

@@ -25,6 +25,8 @@ from udfkit.runtime.groups.columns import LARGE
 from udfkit.runtime.groups.steps import Inputs, Outputs, new_name
 from udfkit.stored import family, logical
 
+_UNCOLLECTED = "has a value for each row, but it is not a key, and no call collects it"
+
 
 class Sort(NamedTuple):
     name: str
@@ -58,10 +60,6 @@ class Collecting(NamedTuple):
     selection: Selection
     choice: Choice | None = None
     """The overload that takes the lists."""
-
-
-class _Uncollected(BindError):
-    """A row's value is used where only a group's can be."""
 
 
 class Collector:
@@ -110,9 +108,9 @@ class Collector:
         call = call_in(node)
         if isinstance(node, Column):
             self.inputs.binder.bind(node)
-            raise _Uncollected(
-                f"{render(node)} has a value for each row, but it is not a key, and no call "
-                "collects it. Give it to an aggregate such as first(...), or to a list parameter."
+            raise BindError(
+                f"{render(node)} {_UNCOLLECTED}. Give it to an aggregate such as first(...), or to "
+                "a list parameter."
             )
         if not isinstance(call, Call) or not call.name.isidentifier():
             return None
@@ -140,6 +138,8 @@ class Collector:
         if not (choice := _choose(listed, arguments, [0])):
             given = ", ".join(str(argument.type) for argument in arguments)
             raise BindError(f'no "{call.name}" takes ({given})')
+        if family(arguments[0].type) == "null" and choice.result is not None:
+            return Collecting(nodes.Literal(None, choice.result), Selection(self.order))
         return self._total(name, node, call.args[0]) or self._call(node, listed, choice, {0: True})
 
     def _total(self, name: str, node: Expr, value: Expr) -> Collecting | None:
@@ -177,7 +177,8 @@ class Collector:
             return None
         arguments = [row or self._argument(arg) for row, arg in zip(rows, call.args)]
         plain = _choose(call, arguments, [])
-        if plain and not all(is_inferred(plain.slots[at].kind) for at in places):
+        typed = [at for at in places if family(arguments[at].type) != "null"]
+        if plain and not all(is_inferred(plain.slots[at].kind) for at in typed):
             return None
         choice = _choose(call, arguments, places, must=not plain and len(definitions) == 1)
         if not choice:
@@ -227,9 +228,8 @@ class Collector:
         """An input's list, which is null if it is empty; or its first or its last item."""
         type = self.inputs.type(name)
         if form == "list":
-            type = pa.list_view(
-                pa.field("item", LARGE.get(type, type), name not in selection.required)
-            )
+            is_nullable = name not in selection.required or family(type) == "null"
+            type = pa.list_view(pa.field("item", LARGE.get(type, type), is_nullable))
         return self._column(Source(name, selection, form), type)
 
     def _column(self, source: Source, type: pa.DataType) -> Expr:
@@ -262,8 +262,8 @@ class Collector:
         except BindError as error:  # It may have a call that only a group's values fit.
             try:
                 self.lift(expr)
-            except _Uncollected:
-                raise error from None
+            except BindError as other:
+                raise (error if _UNCOLLECTED in str(other) else other) from None
             return None
 
     def _exact(self, expr: Expr) -> Expr:

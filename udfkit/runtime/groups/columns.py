@@ -1,6 +1,6 @@
 """Joins columns and moves their values, whatever their layout, and past 2 GiB of text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,12 @@ def check(column: pa.ChunkedArray) -> None:
 
 def widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(LARGE[column.type]) if column.type in LARGE else column
+
+
+def chained(parts: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """One or more columns, end to end."""
+    columns = list(parts)
+    return pa.chunked_array([chunk for each in columns for chunk in each.chunks], columns[0].type)
 
 
 def joined(column: pa.ChunkedArray) -> pa.Array:

@@ -22,7 +22,7 @@ from udfkit.lowlevel.task import spend
 __udfkit_unchecked__ = True
 
 _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
-_AHEAD = 24
+_AHEAD = 48
 """Rows by which a prefetch comes before its use."""
 _CACHED_BITS = 17
 """A hash table of more slots than this many bits count is worth prefetching."""

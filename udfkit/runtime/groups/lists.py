@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from udfkit.expr.interpreter import show
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.groups.arrangement import Arrangement, Sorted
 from udfkit.runtime.groups.collect import Selection, Sort, Source
-from udfkit.runtime.groups.columns import bits_of, flags_of, joined, take, take_ascending
+from udfkit.runtime.groups.columns import bits_of, chained, flags_of, joined, take, take_ascending
 from udfkit.runtime.groups.launch import Array, empty
 from udfkit.runtime.groups.steps import Rows
 from udfkit.runtime.groups.totals import Totals, over_frames
@@ -111,6 +111,12 @@ class Groups:
         query = partial(executable.on_table, weight=max(items // max(count, 1), 1))
         rows = self.rows.picked(table, picks, lambda row: self._name(picks()[row]))
         return rows._replace(table=rows.run(query, self.threads))
+
+    def restore(self, order: tuple[Sort, ...], parts: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+        """Values by place, in the order of the input. What they were made from is freed first."""
+        made = [chained(parts)]
+        self._arranged.clear()
+        return self.sorted(order).restore(made.pop())
 
     def total(self, source: Source, selection: Selection, is_running: bool = False) -> pa.Array:
         """One for each group. If running, for each row, or for each place if there is an order."""

@@ -19,7 +19,7 @@ from udfkit.registry.resolved import Parameter, Resolved
 from udfkit.runtime.groups import sliding, totals
 from udfkit.runtime.groups.aggregates import builtin_name, call_in, spelled_out
 from udfkit.runtime.groups.collect import Collecting, Collector, collects_nothing
-from udfkit.runtime.groups.columns import gather, take
+from udfkit.runtime.groups.columns import chained, gather, take
 from udfkit.runtime.groups.frames import Frame
 from udfkit.runtime.groups.lists import Groups, Spans, views
 from udfkit.runtime.groups.steps import Compile, Inputs, Outputs, Rows
@@ -44,7 +44,7 @@ class Windowing:
     @property
     def shared_keys(self) -> list[Expr]:
         """Those by which every window is partitioned."""
-        first, *others = (call.collector.keys for call in self._calls.values())
+        first, *others = [call.collector.keys for call in self._calls.values()] or [{}]
         return [key for key in first if all(key in other for other in others)]
 
     def __call__(self, rows: Rows, threads: int | None) -> Rows:
@@ -52,7 +52,7 @@ class Windowing:
         for keys in dict.fromkeys(call.keys for call in self._calls.values()):
             groups = Groups(rows, keys, threads)
             columns |= {c.field.name: c(groups) for c in self._calls.values() if c.keys == keys}
-        return rows._replace(table=pa.table(columns, schema=self.schema))
+        return rows._replace(table=pa.table(columns, schema=self.schema)) if columns else rows
 
     def _rewrite(self, root: Expr, is_caught: bool) -> Expr:
         def rule(node: Expr) -> Expr | None:
@@ -82,6 +82,8 @@ class Windowing:
         collector.is_sliding = not (frame.is_whole or (frame.is_growing and builtin_name(node)))
         if (found := collector.collecting(node)) is None:
             return None
+        if not collector.fields:
+            return found.value
         own = replace(window, args=(node, *window.args[1:]))
         if builtin_name(node) == "avg" and not frame.is_whole:
             parts = (replace(own, args=(_as(n, node), *own.args[1:])) for n in ("sum", "count"))
@@ -171,7 +173,7 @@ class _Framed(_Call):
 
     def __call__(self, groups: Groups) -> pa.ChunkedArray:
         slabs = (self.slab(groups, *slab) for slab in self.frame.slabs(groups))
-        return groups.sorted(self.order).restore(_chained(slabs))
+        return groups.restore(self.order, slabs)
 
     def slab(self, groups: Groups, first: int, frames: Spans) -> pa.ChunkedArray:
         """The values of the places from `first` on, which have these frames."""
@@ -190,7 +192,7 @@ class _Running(_Call):
         if not self.frame.ends_at_row:
             values = values if self.order else pa.chunked_array([arrangement.arrange(values)])
             slabs = self.frame.slabs(groups)
-            values = _chained(take(values, ends - 1, starts == ends) for _, (starts, ends) in slabs)
+            values = chained(take(values, ends - 1, starts == ends) for _, (starts, ends) in slabs)
         return arrangement.restore(values) if self.order or not self.frame.ends_at_row else values
 
 
@@ -209,11 +211,12 @@ class _Scan(_Call):
         return value.type.value_type
 
     def __call__(self, groups: Groups) -> pa.ChunkedArray:
+        return groups.restore(self.order, map(self.by_place, [groups]))
+
+    def by_place(self, groups: Groups) -> pa.ChunkedArray:
         kept = groups.kept(self.found.selection)
-        values = _flattened(self.run(groups), kept.narrow(groups.spans))
-        if (before := kept.before) is not None:
-            values = take(values, before[:-1], before[:-1] == before[1:])
-        return groups.sorted(self.order).restore(values)
+        values, before = _flattened(self.run(groups), kept.narrow(groups.spans)), kept.before
+        return values if before is None else take(values, before[:-1], before[:-1] == before[1:])
 
 
 class _Sliding(_Framed):
@@ -246,11 +249,6 @@ class _Sliding(_Framed):
             groups, read, lambda: groups.sorted(self.order).order[first + firsts], more
         )
         return _flattened(lists, runs)
-
-
-def _chained(parts: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
-    columns = list(parts)
-    return pa.chunked_array([chunk for each in columns for chunk in each.chunks], columns[0].type)
 
 
 def _call_of(name: str, entry: Any, type: pa.DataType, args: dict[str, bound.Node]) -> bound.Node:
