@@ -419,7 +419,7 @@ def orbit(n: int) -> int:
 
 connection = udfkit.duckdb.connect()
 uk.register(orbit, connection)
-connection.execute("CREATE TABLE t AS SELECT 1 AS n FROM range(500000)")
+connection.execute("CREATE TABLE t AS SELECT 1 + i % 7 AS n FROM range(500000) r(i)")
 """
 
 
@@ -439,9 +439,9 @@ def test_ctrl_c_stops_endless_calls_and_the_process_exits_cleanly(tmp_path):
             threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
             try:
                 connection.execute("SELECT sum(orbit(n)) FROM t").fetchall()
-            except (KeyboardInterrupt, RuntimeError) as error:  # DuckDB may see it first.
-                assert str(error) in ("", "Query interrupted")
-                print(connection.execute("SELECT sum(orbit(n - 1)) FROM t").fetchone()[0])
-        unfinished = connection.execute("SELECT orbit(n - 1) FROM t")
+            except (duckdb.Error, RuntimeError) as error:  # DuckDB may see it first.
+                assert "interrupted" in str(error).lower()
+                print(connection.execute("SELECT sum(orbit(n // 8)) FROM t").fetchone()[0])
+        unfinished = connection.execute("SELECT orbit(n // 8) FROM t")
     """
     assert run(tmp_path, code) == ["0", "0"]

@@ -38,7 +38,6 @@ _set_error = c_function("scalar_function_set_error", [ADDRESS, ADDRESS], None)
 _chunk_size = c_function("data_chunk_get_size", [ADDRESS], INT)
 _chunk_vector = c_function("data_chunk_get_vector", [ADDRESS, INT], ADDRESS)
 _this_thread = external("PyThread_get_thread_ident", [], INT)
-_interrupt_python = external("PyErr_SetInterrupt", [], None)
 _call = instruction("call void $0(ptr $1, i64 $2)", [ADDRESS, ADDRESS, INT], None, Effect.COSTLY)
 _call_compiled = instruction(
     "call i32 $0(ptr $1, ptr $2)\n sext i32 $a to i64", [ADDRESS] * 3, INT, Effect.COSTLY
@@ -66,7 +65,6 @@ class Local(ctypes.Structure):
         ("result", POINTER(Column)),
         ("turns", c_int64),  # Counts as each vector begins and ends, so it is odd during one.
         ("for_main_thread", c_int64),
-        ("met_interrupt", c_int64),
         # DuckDB's handles, for this vector.
         ("info", c_void_p),
         ("chunk", c_void_p),
@@ -126,11 +124,8 @@ def run(address: Address) -> None:
     _set_error(local.info, table(_INTERRUPTED))  # Unless Python finds another reason.
     if not this.stop_flag:  # The driver has freed the arguments, which the error will quote.
         attempt(_read_arguments, local, rows)
-    local.met_interrupt = 0
     _call(local.help, local.owner, FAILED)
     arena.free_chunks(address_at(0))
-    if local.met_interrupt:  # DuckDB has no way to pass the exception on.
-        _interrupt_python()
 
 
 def _read_arguments(local: Any, rows: int) -> None:

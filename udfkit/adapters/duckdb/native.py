@@ -182,10 +182,8 @@ class _Local(Worker):
                 self._raise_failure()
             else:
                 self._make_room()
-        except KeyboardInterrupt:
-            self.shared.met_interrupt = True
-        except Abandoned:
-            pass
+        except (KeyboardInterrupt, Abandoned):
+            pass  # The query's error says already that it was interrupted.
         except BaseException as error:
             capi.call("scalar_function_set_error", self.shared.info, _message(error))
 
