@@ -18,6 +18,7 @@ import pyarrow.dataset as ds
 import pytest
 
 import udfkit as uk
+import udfkit.duckdb
 
 ROWS = 500_000
 _names = (f"benched_{n}" for n in itertools.count())
@@ -66,8 +67,8 @@ def in_polars(table, body, result):
     return [lambda query=query: query.collect().to_series() for query in queries]
 
 
-def in_duckdb(table, body, result):
-    connection = duckdb.connect()
+def in_duckdb(table, body, result, connect=duckdb.connect):
+    connection = connect()
     connection.from_arrow(table).create("t")
     uk.register(uk.udf(body), connection, name="ours")
     returns = "BOOLEAN" if result == pa.bool_() else "VARCHAR"
@@ -76,14 +77,23 @@ def in_duckdb(table, body, result):
     return [lambda query=query: connection.sql(query).to_arrow_table()[0] for query in queries]
 
 
-def in_datafusion(table, body, result):
-    context = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(1))
-    context.register_record_batches("t", [table.to_batches(8192)])
+def in_duckdb_natively(table, body, result):
+    return in_duckdb(table, body, result, udfkit.duckdb.connect)
+
+
+def in_datafusion(table, body, result, rows=8192):
+    config = datafusion.SessionConfig().with_target_partitions(1).with_batch_size(rows)
+    context = datafusion.SessionContext(config)
+    context.register_record_batches("t", [table.to_batches(rows)])
     uk.register(uk.udf(body), context, name="ours")
     own = datafusion.udf(looped(body, result), [pa.string()], result, "immutable", "own")
     context.register_udf(own)
     queries = "SELECT ours(x) FROM t", "SELECT own(x) FROM t"
     return [lambda query=query: context.sql(query).to_arrow_table()[0] for query in queries]
+
+
+def in_datafusion_by_65536(table, body, result):
+    return in_datafusion(table, body, result, 65536)
 
 
 def in_pyarrow(table, body, result):
@@ -98,7 +108,15 @@ def in_pyarrow(table, body, result):
     return [lambda call=call: ds.dataset(table).to_table({"r": call})[0] for call in calls]
 
 
-HOSTS = [in_pandas, in_polars, in_duckdb, in_datafusion, in_pyarrow]
+HOSTS = [
+    in_pandas,
+    in_polars,
+    in_duckdb,
+    in_duckdb_natively,
+    in_datafusion,
+    in_datafusion_by_65536,
+    in_pyarrow,
+]
 
 
 @pytest.fixture(scope="module", params=WORKLOADS)
