@@ -138,13 +138,15 @@ class _Kernel:
 
     def __init__(self, executable: Executable) -> None:
         self.executable = executable
+        # Compiled now, whatever the rows: DuckDB's threads have no way to start in CPython.
+        (self.scheduler,) = executable.compiled.schedulers
         self.locals: list[_Local] = []
         self.shared = callbacks.Kernel(owner=id(self), add_local=_add_local)
-        self._run = _compiled(callbacks.run, ADDRESS)
+        self.run = _compiled(callbacks.run, ADDRESS)
         self._lock = threading.Lock()
 
     def add_local(self) -> None:
-        local = _Local(self.executable, self._run)
+        local = _Local(self)
         with self._lock:
             self.locals.append(local)
             local.shared.next = self.shared.next
@@ -154,8 +156,9 @@ class _Kernel:
 class _Local(Worker):
     """One thread's worker. Compiled code runs it, and comes here only for help."""
 
-    def __init__(self, executable: Executable, run: int) -> None:
-        self._schema, (scheduler,) = executable.written.schema, executable.compiled.schedulers
+    def __init__(self, kernel: _Kernel) -> None:
+        executable, scheduler = kernel.executable, kernel.scheduler
+        self._schema = executable.written.schema
         super().__init__(scheduler.program, scheduler.order)
         self._arrange()
         self._arguments = column_of(pa.struct(self._schema))
@@ -168,7 +171,7 @@ class _Local(Worker):
             thread=threading.get_ident(),
             owner=id(self),
             job=self._address,
-            run=run,
+            run=kernel.run,
             drive=ctypes.cast(self._drive, c_void_p),
             help=_help,
             buffer_count=self.program.buffer_count,
