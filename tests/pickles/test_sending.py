@@ -258,3 +258,22 @@ def test_a_module_that_cannot_travel_goes_by_name(tmp_path, monkeypatch):
         plan = uk.compile(pa.schema({"n": pa.int64()}), {"m": "sent_guarded(n)"})
     with warnings.catch_warnings(action="ignore"):
         assert pickle.loads(pickle.dumps(plan))(pa.table({"n": [7]}))["m"].to_pylist() == [7]
+
+
+def test_what_pip_put_in_any_folder_goes_by_name_and_a_script_beside_it_by_value(tmp_path):
+    files = {
+        "vendored/__init__.py": "def shifted(n):\n    return n + len('installed text')\n",
+        "vendored-1.0.dist-info/RECORD": "vendored/__init__.py,,\n",
+        "beside.py": "def scaled(n):\n    return n * len('loose text')\n",
+        "sender.py": "import pickle, udfkit as uk\n"
+        "from beside import scaled\nfrom vendored import shifted\n"
+        "@uk.udf\ndef f(n: int) -> int:\n    return shifted(scaled(n))\n"
+        "with open('sent', 'wb') as file:\n    pickle.dump(f, file)\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    subprocess.run([sys.executable, "sender.py"], cwd=tmp_path, check=True)
+    sent = (tmp_path / "sent").read_bytes()
+    assert b"loose text" in sent
+    assert b"installed text" not in sent

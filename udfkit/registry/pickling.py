@@ -18,6 +18,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -93,8 +94,20 @@ def _is_installed(module: str) -> bool:
         return True
     file = getattr(sys.modules.get(module), "__file__", None) or ".so"
     is_ours = source.package_of(module) in source.OURS
-    is_script = file.endswith(".py") and not ("site-packages" in file or "dist-packages" in file)
+    is_script = file.endswith(".py") and not _was_put_by_installer(module, Path(file))
     return _is_importable(module) and (is_ours or not is_script)
+
+
+@functools.cache
+def _was_put_by_installer(module: str, file: Path) -> bool:
+    """pip lists its files in a RECORD, in any folder. A system's own packages may have none."""
+    if {"site-packages", "dist-packages"} & set(file.parts):
+        return True
+    for folder in file.parents[: module.count(".") + 2]:
+        line = f"\n{file.relative_to(folder).as_posix()},".encode()
+        if any(line in b"\n" + each.read_bytes() for each in folder.glob("*.dist-info/RECORD")):
+            return True
+    return False
 
 
 class _Pickler(cloudpickle.Pickler):
