@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import udfkit
@@ -154,3 +155,20 @@ def test_udfkit_is_imported_from_a_zip(copy):
         print(".zip" in uk.__file__, size(pa.array(["ab"]))[0])
     """
     assert run("-c", script) == "True 3"
+
+
+def test_a_python_newer_than_any_tested_compiles_only_built_ins_unless_told(monkeypatch):
+    def tripled(n: int) -> int:
+        return 3 * n
+
+    def plan(**options):
+        r = udfkit.udf(tripled, **options)(udfkit.col("n"))
+        return udfkit.compile(table.schema, {"r": r, "s": "upper(CAST(n AS VARCHAR) || 'a')"})
+
+    table = pa.table({"n": [2]})
+    monkeypatch.setattr("udfkit.lower.source.NEWEST_PYTHON", (3, 10))
+    with pytest.warns(udfkit.FallbackWarning, match="knows Python only up to 3.10"):
+        assert (cautious := plan())(table).to_pylist() == [{"r": 6, "s": "2A"}]
+    assert cautious.replayed == {"tripled": 1}
+    monkeypatch.setenv("UDFKIT_UNTESTED_PYTHON", "1")
+    assert plan(strict=True)(table)["r"].to_pylist() == [6]

@@ -20,6 +20,7 @@ from udfkit.lower.bytecode import Definition as Definition
 from udfkit.lower.bytecode import compiles_to
 from udfkit.lower.bytecode import nested as nested
 from udfkit.lower.errors import Refusal
+from udfkit.version import NEWEST_PYTHON
 
 CARRIED = "carried_definition"
 """The attribute in which an unpickled function has its code and the definition of that code."""
@@ -96,6 +97,7 @@ def from_source(text: str, namespace: dict[str, Any]) -> Any:
 def definition(function: FunctionType) -> Definition:
     """The syntax of the very code that CPython runs. Raises Refusal if there is none to be had."""
     code = function.__code__
+    _require_tested_python(function)
     carried_code, carried = getattr(function, CARRIED, (None, None))
     if carried and carried_code is code:  # `functools.wraps` copies attributes to other code.
         return carried
@@ -109,6 +111,17 @@ def definition(function: FunctionType) -> Definition:
     refusal = Refusal(f"the source of {function.__name__}() {trouble}")
     refusal.place = f'  File "{code.co_filename}", line {code.co_firstlineno}'
     raise refusal
+
+
+def _require_tested_python(function: FunctionType) -> None:
+    """Any release may change an answer. Built-ins have SQL's meaning, and compile on all."""
+    if sys.version_info[:2] <= NEWEST_PYTHON or os.environ.get("UDFKIT_UNTESTED_PYTHON") == "1":
+        return
+    if not (is_fixed(function) or function.__code__.co_filename.startswith("<udfkit ")):
+        raise Refusal(
+            "this udfkit knows Python only up to {}.{}. Upgrade it, or set "
+            "UDFKIT_UNTESTED_PYTHON=1 and compare the results with uk.verify".format(*NEWEST_PYTHON)
+        )
 
 
 def _texts(function: FunctionType) -> Iterator[str]:
