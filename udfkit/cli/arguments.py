@@ -53,6 +53,8 @@ def build_parser() -> ArgumentParser:
 
     cache = command("cache", "cache", "Show or clear the cache of compiled code.")
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+
+    command("check", "check", "Test compiled code against CPython on this machine.")
     return parser
 
 
