@@ -15,7 +15,6 @@ from support.harness import Compiled, agrees, check
 from udfkit.lower import inside, stack
 from udfkit.lowlevel.intrinsics import move
 from udfkit.stdlib.digests import compression, extensions
-from udfkit.system import processor
 
 MESSAGES = [(random.Random(size).randbytes(size),) for size in [*range(260), 5000, 100_000]]
 
@@ -30,10 +29,10 @@ def test_every_length_of_padding(name):
     check(digests, MESSAGES)
 
 
-@pytest.mark.skipif(not processor().has("sha"), reason="the portable code is the only code")
+@pytest.mark.skipif(not extensions.for_this_processor(), reason="there is only portable code")
 @pytest.mark.parametrize("name", ["sha1", "sha256"])
 def test_portable_and_special_instructions_agree(name):
-    portable, special = getattr(compression, name), getattr(extensions, name)
+    portable, special = getattr(compression, name), extensions.for_this_processor()[name]
 
     def compressed(data: bytes, is_special: bool):
         state = stack(64).view(c_int64)

@@ -17,7 +17,7 @@ from udfkit.stdlib import libm
 from udfkit.stdlib.elementary.rounding import ESTIMATES
 from udfkit.stdlib.elementary.vectors import WIDTH, load, store, where
 
-needs_vectors = pytest.mark.skipif(not libm.fast_path("exp", 1), reason="needs glibc, AVX2 and FMA")
+needs_vectors = pytest.mark.skipif(not libm.fast_path("exp", 1), reason="needs glibc and FMA")
 
 
 def estimates(name, columns):

@@ -96,6 +96,9 @@ def new_target() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     triple, name, features = system.processor()
+    if system.processor().is_arm:
+        # Loops have a fixed width, and with SVE the vectoriser prints a remark about each.
+        features = f"{features},-sve".lstrip(",")
     create = functools.partial(binding.Target.from_triple(triple).create_target_machine, name)
     if uses_jit_link():
         return create(features, opt=2, reloc="pic", codemodel="small")

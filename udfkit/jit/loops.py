@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from udfkit import system
 from udfkit.jit import cache, installation, llvm, units, vector_variants
 from udfkit.jit.routine import Primitive, gather
 
@@ -16,7 +17,7 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
     """The function `stage(task, slots)` of `source`, as `i64 (ptr, ptr)`.
 
     `lanes` is how wide to vectorise its inner loop: 0 if that cannot be done, and a register's
-    worth if LLVM is to choose.
+    worth if, on x86, LLVM is to choose.
     """
     linked = (f"{name} {primitive.routine.symbol}" for name, primitive in primitives.items())
     key = cache.digest(source, str(lanes), *linked, _toolchain())
@@ -29,7 +30,9 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
             from udfkit.jit import numba_bridge
 
             path = cache.publish(f"udfkit_{key}.py", source.encode()) or f"<udfkit_{key}>"
-            forced = lanes if lanes > vector_variants.LANES_OF_REGISTER else 0
+            # Left to choose, LLVM takes ARM's two lanes for too few, and keeps most loops scalar.
+            is_wide = lanes > vector_variants.LANES_OF_REGISTER
+            forced = lanes if is_wide or system.processor().is_arm else 0
             loop = numba_bridge.lower(source, str(path), primitives, symbol, forced)
             early, rest = (
                 vector_variants.put_off(ir, lanes, f"{llvm.KEPT}late") if lanes else (ir, "")

@@ -46,11 +46,14 @@ def compress(word: int, mask: int) -> int:
     """The bits of `word` that `mask` picks, side by side."""
     if has("bmi2"):
         return _extract(word, mask)
-    packed, at = 0, 0
-    while mask != 0:
-        packed |= (word & mask & -mask != 0) << at
-        mask, at = mask & mask - 1, at + 1
-    return packed
+    # Only the rarer bits are moved, so a word with no nulls takes no round at all.
+    count = count_ones(mask)
+    common = -1 if 2 * count_ones(word & mask) > count else 0
+    rare, packed = (word ^ common) & mask, common
+    while rare != 0:
+        packed ^= 1 << count_ones(mask & (rare & -rare) - 1)
+        rare &= rare - 1
+    return keep_bits(packed, count)
 
 
 def append_bits(bitmap: Address, at: int, word: int, mask: int) -> None:

@@ -45,7 +45,8 @@ _OLDEST_GLIBC = 2, 28
 @functools.cache
 def fast_path(name: str, arity: int) -> Routine | None:
     """The routine that spares most calls of a function, if there is one that is safe here."""
-    has_vectors = system.processor().has("avx2") and system.processor().has("fma")
+    cpu = system.processor()
+    has_vectors = cpu.is_arm or (cpu.has("avx2") and cpu.has("fma"))
     if not (name in GLIBC_ERRORS and has_vectors and system.glibc_behind(name) >= _OLDEST_GLIBC):
         return None
 

@@ -90,7 +90,7 @@ def md5(state: Any, block: Address) -> None:
     _accumulate(state, (a, b, c, d))
 
 
-_SHA1_ROUNDS = (
+SHA1_ROUNDS = (
     (_choose, 0x5A827999),
     (_parity, 0x6ED9EBA1),
     (_majority, 0x8F1BBCDC),
@@ -105,7 +105,7 @@ def sha1(state: Any, block: Address) -> None:
     for at in range(16, 80):
         words[at] = rotate_left(words[at - 3] ^ words[at - 8] ^ words[at - 14] ^ words[at - 16], 1)
     a, b, c, d, e = state[0], state[1], state[2], state[3], state[4]
-    for mix, constant in _SHA1_ROUNDS:
+    for mix, constant in SHA1_ROUNDS:
         for at in range(20):
             total = e + constant + words[at] + mix(b, c, d) + rotate_left(a, 5)
             a, b, c, d, e = total, a, rotate_left(b, 30), c, d

@@ -6,7 +6,6 @@ import struct
 from ctypes import c_int64, c_uint32, c_void_p
 from typing import Any, NamedTuple
 
-from udfkit import system
 from udfkit.lower import (
     Address,
     Fields,
@@ -49,11 +48,11 @@ def _algorithm(name: str) -> _Algorithm:
         return struct.pack(f"{len(words)}Q", *words)
 
     counting = 0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476
-    best: Any = extensions if system.processor().has("sha") else compression
+    best = vars(compression) | extensions.for_this_processor()
     return {
         "md5": _Algorithm(compression.md5, slots(*counting), 4, False),
-        "sha1": _Algorithm(best.sha1, slots(*counting, 0xC3D2E1F0), 4),
-        "sha256": _Algorithm(best.sha256, slots(*compression.root_fractions(2, 8, 32)), 4),
+        "sha1": _Algorithm(best["sha1"], slots(*counting, 0xC3D2E1F0), 4),
+        "sha256": _Algorithm(best["sha256"], slots(*compression.root_fractions(2, 8, 32)), 4),
         "sha512": _Algorithm(compression.sha512, slots(*compression.root_fractions(2, 8, 64)), 8),
     }[name]
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
+from udfkit import system
 from udfkit.lower import INT, Effect, compile_time, instruction, macro
 from udfkit.lower.arithmetic import float_operand
 from udfkit.lower.overloads import special
@@ -92,8 +93,11 @@ add_bits, subtract_bits, and_bits, or_bits, xor_bits, shift_up, shift_down = map
 def in_step(code: Any, values: Value) -> Value:
     """The same values, through an empty instruction that needs all of their registers at once.
 
-    Otherwise LLVM, to save registers, finishes one chain before it starts the next.
+    Otherwise LLVM, to save registers, finishes one chain before it starts the next. On ARM each
+    part is two registers, which already make two chains.
     """
+    if system.processor().is_arm:
+        return values
     kind, count = f"{{{', '.join(values.type.parts)}}}", len(values.parts)
     ties = ",".join(["=x"] * count + [str(at) for at in range(count)])
     operands = ", ".join(f"{_F} {part}" for part in values.parts)
