@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import errno
 import functools
 import os
 import stat
@@ -139,3 +140,8 @@ def is_private(status: os.stat_result) -> bool:
     """
     is_shared = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
     return IS_WINDOWS or (status.st_uid == os.geteuid() and not is_shared)
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because nobody reads any more."""
+    return error.errno == errno.EPIPE or (IS_WINDOWS and error.errno == errno.EINVAL)

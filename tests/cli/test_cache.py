@@ -1,6 +1,9 @@
 """`udfkit cache`."""
 
+import pytest
+
 from udfkit.jit import cache
+from udfkit.system import IS_WINDOWS
 
 
 def test_show_and_clear(udfkit, tmp_path, monkeypatch):
@@ -13,6 +16,7 @@ def test_show_and_clear(udfkit, tmp_path, monkeypatch):
     assert not cache.entries()
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="access lists are not read")
 def test_a_folder_that_others_can_write_is_said_to_be_unused(udfkit, tmp_path, monkeypatch):
     monkeypatch.setenv("UDFKIT_CACHE_DIR", str(tmp_path))
     assert udfkit("cache").err == ""

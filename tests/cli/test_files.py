@@ -214,7 +214,6 @@ def test_an_output_survives_a_signal(udfkit, stop):
     assert sorted(os.listdir()) == ["in.parquet", "out.parquet"]
 
 
-@posix
 def test_from_a_pipe_into_one_that_closes():
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*COMMAND, "-"], **pipes) as process:

@@ -1,5 +1,6 @@
 """Queries from the command line, through the engine."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -132,7 +133,7 @@ def test_the_manual_s_examples():
             Path(*argv).write_text(shown)
         else:
             done = subprocess.run([sys.executable, "-m", program, *argv], capture_output=True)
-            assert (done.stdout + done.stderr).decode() == shown
+            assert (done.stdout + done.stderr).decode().replace(os.linesep, "\n") == shown
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")

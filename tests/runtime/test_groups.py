@@ -1,7 +1,6 @@
 """Aggregates, scans, windows and table functions: what the fuzzer's oracles cannot say."""
 
 import datetime as dt
-import os
 import pickle
 import signal
 import threading
@@ -329,7 +328,7 @@ def test_ctrl_c_stops_a_huge_group():
     table = pa.table({"n": np.arange(2**21)})
     plan = uk.compile(table, {"r": "all_pairs(n)"}, group_by="n % 2")
     plan(table[:2])
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         plan(table, threads=2)
     assert plan(table[:4])["r"].to_pylist() == [0, 2]

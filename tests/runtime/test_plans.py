@@ -131,7 +131,7 @@ def test_ctrl_c_stops_a_kernel_and_the_plan_lives_on(threads):
         return n
 
     plan = uk.compile(BIG.schema, {"r": spin(uk.col("n"))})
-    threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         plan(BIG, threads=threads)
     assert plan(SMALL)["r"] == SMALL["n"]

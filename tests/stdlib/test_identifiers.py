@@ -3,10 +3,12 @@
 import ipaddress
 import itertools
 import random
+import sys
 import uuid
 from ipaddress import IPv4Address, ip_address, ip_network
 from urllib import parse
 
+import pytest
 from support.harness import DECLINED, Compiled, check
 
 URLS = [
@@ -28,6 +30,7 @@ def mutants(texts, alphabet, count):
         yield (text[:at] + rng.choice(["", rng.choice(alphabet)]) + text[at + rng.randrange(2) :],)
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="its results have hidden state")
 def test_putting_a_url_together():
     def rebuilt(url: str):
         split, parsed = parse.urlsplit(url), parse.urlparse(url, "ftp")

@@ -125,3 +125,14 @@ def test_gamma_and_distance():
         return math.gamma(x), math.lgamma(x), math.dist((x, 1), (2.5, x))
 
     check(apply, [(0.5,), (7.0,), (-3.3,), (-2.0,)], declined=1)
+
+
+@pytest.mark.skipif(not hasattr(math, "sumprod"), reason="it is new in Python 3.12")
+def test_sum_of_products():
+    def dot(p: list[float], q: list[float]):
+        return math.sumprod(p, q)
+
+    rng = random.Random(1)
+    values = [sign * x for x in (0.0, 0.1, 1 / 3, 7.0, 1e17, 1e40, 1e-30) for sign in (1, -1)]
+    rows = [(rng.choices(values, k=n), rng.choices(values, k=n)) for n in [1, 2, 5, 40] * 500]
+    check(dot, [*rows, ([1.0], []), ([], []), ([math.inf], [0.0])], declined=2)

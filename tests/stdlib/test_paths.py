@@ -5,7 +5,10 @@ import os
 import posixpath
 from pathlib import Path, PurePosixPath
 
+import pytest
 from support.harness import check
+
+from udfkit.system import IS_WINDOWS
 
 PIECES = "/", "a", ".", "é.gz"
 PATHS = ["".join(p) for size in range(6) for p in itertools.product(PIECES, repeat=size)]
@@ -22,6 +25,7 @@ def test_os_path():
     check(taken_apart, PAIRS)
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows's paths are left to CPython")
 def test_joining_paths():
     def joined(text: str, other: str):
         path = Path(text)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import sys
 import time
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -78,6 +79,7 @@ def test_parsing_with_dateutil():
     assert all(compiled(x) is DECLINED for x in ("2020-13-01", "2020-01-01T00:00Z", "1/2/2020"))
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="it refuses a day with no year")
 def test_reading_a_time_tuple():
     def read(text: str):
         return time.strptime(text, "%m-%d %H:%M:%S")
@@ -88,6 +90,9 @@ def test_reading_a_time_tuple():
 
 @pytest.fixture
 def set_zone(monkeypatch):
+    if not hasattr(time, "tzset"):
+        pytest.skip("a process cannot change its zone on Windows")
+
     def set_zone(name):
         monkeypatch.setenv("TZ", name)
         time.tzset()

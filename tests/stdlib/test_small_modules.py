@@ -9,6 +9,7 @@ import fnmatch
 import html
 import io
 import itertools
+import os
 import random
 import shlex
 import socket
@@ -94,8 +95,10 @@ def test_copies_and_named_encodings():
 
 
 def test_globs():
+    matches = fnmatch.fnmatchcase if os.name == "nt" else fnmatch.fnmatch
+
     def globbed(name: str):
-        return fnmatch.fnmatch(name, "*a*.csv"), fnmatch.fnmatchcase(name, "[!a]?*")
+        return matches(name, "*a*.csv"), fnmatch.fnmatchcase(name, "[!a]?*")
 
     check(globbed, texts(["a", "A", "é", ".csv", "/", "\n"], 500, 4))
 

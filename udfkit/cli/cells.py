@@ -147,6 +147,8 @@ def _bytes(value: bytes) -> str:
 def _dated(column: pa.Array) -> pa.Array:
     """Dates or timestamps. Arrow's own years end at 32,767, and with a zone they wrap around."""
     type = column.type
+    if getattr(type, "tz", None) == "UTC":  # On Windows, Arrow may have no database of zones.
+        return pc.binary_join_element_wise(_dated(column.view(pa.timestamp(type.unit))), "Z", "")
     ticks = column.view(pa.int32() if type == pa.date32() else pa.int64())
     cycle = CYCLE // (DAY if type == pa.date32() else TICKS[getattr(type, "unit", "ms")])
     far = 50 * cycle

@@ -15,6 +15,7 @@ import pyarrow as pa
 from udfkit.cli.sources import CODECS, gather
 from udfkit.cli.text import write_csv, write_json_lines, write_table
 from udfkit.errors import InputError
+from udfkit.system import is_closed_pipe
 
 Batches = Iterable[pa.RecordBatch]
 Writer = Callable[..., None]
@@ -95,8 +96,13 @@ def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     if path is None:
         # Under `python -u`, sys.stdout.buffer is raw, and may take only a part of what it is given.
         sys.stdout.flush()
-        with open(sys.stdout.fileno(), "wb", closefd=False) as file:
-            yield file
+        try:
+            with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+                yield file
+        except OSError as error:
+            if is_closed_pipe(error):
+                raise BrokenPipeError from error
+            raise
     elif path.exists() and not path.is_file():
         with path.open("wb") as file:  # A pipe or a device must not be replaced.
             yield file

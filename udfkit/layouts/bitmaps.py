@@ -44,9 +44,11 @@ def _get_last_word(bitmap: Address, at: int, count: int) -> int:
 
 def compress(word: int, mask: int) -> int:
     """The bits of `word` that `mask` picks, side by side."""
-    if has("bmi2"):
-        return _extract(word, mask)
-    # Only the rarer bits are moved, so a word with no nulls takes no round at all.
+    return _extract(word, mask) if has("bmi2") else compress_by_bits(word, mask)
+
+
+def compress_by_bits(word: int, mask: int) -> int:
+    """Only the rarer bits are moved, so a word with no nulls takes no round at all."""
     count = count_ones(mask)
     common = -1 if 2 * count_ones(word & mask) > count else 0
     rare, packed = (word ^ common) & mask, common

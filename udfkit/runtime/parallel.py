@@ -67,10 +67,12 @@ class SharedRun(Generic[Result]):
         number, worker = -1, None
         try:
             worker = self._workers.borrow(self._rows)
-            for number, morsel in self._pending:
-                self._busy[worker] = number
-                if number >= self._limit:
-                    break
+            while True:
+                with self._lock:  # With no GIL, a shared iterator may give an item twice.
+                    number, morsel = next(self._pending, (len(self._results), None))
+                    if morsel is None or number >= self._limit:
+                        break
+                    self._busy[worker] = number
                 self._results[number] = self._work(worker, morsel)
         except Abandoned:
             pass

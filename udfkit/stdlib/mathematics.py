@@ -14,6 +14,7 @@ from udfkit.lower import (
     external,
     implements,
     outlined,
+    refuse,
     stack,
 )
 from udfkit.lowlevel.cpython import in_cpython
@@ -267,6 +268,25 @@ def _round_partials(partials: Any, count: int) -> float:
     # What looked like a tie is not one if the smaller partials lean the same way.
     leans = count > 0 and (lost < 0) == (partials[count - 1] < 0)
     return total + 2 * lost if leans and (total + 2 * lost) - total == 2 * lost else total
+
+
+@implements(*[getattr(math, "sumprod", None)] * hasattr(math, "sumprod"))
+def sum_of_products(p: Any, q: Any, /) -> float:
+    """Of floats, in three times their precision: Ogita, Rump and Oishi's DotK, as in CPython."""
+    first, second = list(p), list(q)
+    if len(first) != len(second):
+        raise ValueError
+    high = low = tiny = 0.0
+    for x, y in zip(first, second):
+        if type(x) is not float or type(y) is not float:
+            refuse("sumprod() is compiled only for floats")
+        high, lost = _exact_sum(high, x * y)
+        low, first_rest = _exact_sum(low, libm("fma", x, y, -(x * y)))
+        low, second_rest = _exact_sum(low, lost)
+        tiny = tiny + first_rest + second_rest
+    high, low = _exact_sum(low, high)
+    total = tiny + low + high
+    return total if first and is_finite(total) else decline()
 
 
 @implements(math.prod)

@@ -26,7 +26,7 @@ def _compensated_sum(iterable: Any, start: int | float) -> Any:
             if error:
                 decline()
             total, is_plain = total + item, False
-        elif isinstance(total, float) and (isinstance(item, float) or _COMPENSATES_INTEGERS):
+        elif type(total) is float and (isinstance(item, float) or _COMPENSATES_INTEGERS):
             if not is_plain:
                 decline()  # After an item of another class, CPython may never take it up again.
             rounded = total + item

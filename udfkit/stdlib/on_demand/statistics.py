@@ -184,3 +184,5 @@ _define_quantile("_normal_dist_inv_cdf")
 as_written(statistics.mode, statistics.multimode, statistics.median_low, statistics.median_high)
 as_written(statistics.quantiles, statistics.geometric_mean)
 as_written(statistics.covariance, statistics.correlation, statistics.linear_regression)
+if hasattr(statistics, "_sqrtprod"):
+    as_written(statistics._sqrtprod)

@@ -22,18 +22,29 @@ as_written(parse.urlunsplit, parse.urlunparse, parse.SplitResult.geturl, parse.P
 as_written(_SPLIT.username, _SPLIT.password, _SPLIT._userinfo)
 
 
-def _parts(url: str, default: str, allow_fragments: bool) -> tuple[str, str, str, str, str]:
+def _split_or_none(url: str, default: str | None = None, allow_fragments: bool = True) -> Any:
+    """The five parts, with None for one that is absent."""
     found: Any = re.fullmatch(_URL, url)
     if found is None or not url.isprintable() or url.startswith(" "):
         decline()
-    scheme, netloc, path, query, fragment = found.groups("")
+    scheme, netloc, path, query, fragment = found.groups()
     if not allow_fragments or (default and not (default.isascii() and default.isalnum())):
         decline()
-    if not netloc.isascii() or "[" in netloc or "]" in netloc:
+    if netloc and (not netloc.isascii() or "[" in netloc or "]" in netloc):
         decline()
     if not scheme and url[:1] in "0123456789+-." and ":" in url:
         decline()
-    return scheme.lower() or default, netloc, path, query, fragment
+    return scheme.lower() if scheme else default, netloc, path or "", query, fragment
+
+
+if "_urlsplit" in _PRIVATE:  # From Python 3.14 on, the public functions are written over these.
+    implements(_PRIVATE["_urlsplit"], fold=False)(_split_or_none)
+    as_written(_PRIVATE["_urlunsplit"])
+
+
+def _parts(url: str, default: str, allow_fragments: bool) -> tuple[str, str, str, str, str]:
+    scheme, netloc, path, query, fragment = _split_or_none(url, default, allow_fragments)
+    return scheme, netloc or "", path, query or "", fragment or ""
 
 
 @implements(inspect.unwrap(parse.urlsplit), fold=False)

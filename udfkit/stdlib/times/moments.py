@@ -111,6 +111,8 @@ def from_ordinal(ordinal: int, /) -> date:
 @implements(date.fromisocalendar)
 def from_iso_week(year: int, week: int, day: int) -> date:
     if not (1 <= year <= 9999 and 1 <= week <= 53 and 1 <= day <= 7):
+        if any(wrap(x, 32) != x for x in (year, week, day)):
+            decline()  # Versions differ on which error this is.
         raise ValueError
     fourth = days_from_civil(year, 1, 4)
     monday = fourth - (fourth + 3) % 7 + 7 * (word(week) - 1)

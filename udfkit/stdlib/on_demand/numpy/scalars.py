@@ -124,7 +124,7 @@ def _affixes(cls: type) -> tuple[str, str]:
         raise Refusal("NumPy is set to print as an older release did")
     if IS_NUMPY_1:
         return "", ""
-    return ("np.", "_") if cls is np.bool_ else (f"np.{cls.__name__}(", ")")
+    return ("np.", "_") if cls is np.bool_ else (repr(cls(0)).partition("(")[0] + "(", ")")
 
 
 @overload(str)

@@ -4,7 +4,6 @@ A scalar is a record of one Python number. A float32 is held as the float that e
 uint64 as its word. An array is a view of memory that is laid out as NumPy would have it.
 """
 
-import ctypes
 import functools
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
@@ -65,8 +64,9 @@ class Form(NamedTuple):
     """The ctypes scalar that it is in memory."""
 
 
-def _define(element: Any) -> tuple[type, Form]:
-    dtype = np.dtype(element)
+def _define(cls: type) -> tuple[type, Form]:
+    dtype = np.dtype(cls)
+    element = np.ctypeslib.as_ctypes_type(dtype)
     kind, bits = dtype.kind, 8 * dtype.itemsize
     held = {"b": BOOL, "f": FLOAT}.get(kind) or Int(min(bits + (kind == "u"), 64))
 
@@ -78,8 +78,9 @@ def _define(element: Any) -> tuple[type, Form]:
     return dtype.type, Form(kind, bits, Record(shape, (held,)), element)
 
 
-_ELEMENTS = "bool byte ubyte short ushort int uint long ulong longlong ulonglong float double"
-FORMS = dict(map(_define, dict.fromkeys(getattr(ctypes, f"c_{x}") for x in _ELEMENTS.split())))
+_NAMES = "bool int8 uint8 int16 uint16 intc uintc int32 uint32 int64 uint64 float32 float64"
+"""On Windows `intc` is a class apart from `int32`, and some ufuncs give it."""
+FORMS = dict(map(_define, dict.fromkeys(np.dtype(name).type for name in _NAMES.split())))
 
 
 @compile_time
