@@ -9,7 +9,7 @@ import functools
 import importlib
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -59,14 +59,15 @@ class Regex:
             elif letter not in "gkl \t\n":
                 raise ValueError(f"there is no option {letter!r} for a regular expression")
         self.options, self.is_blank = options, not pattern
-        self._source = re2.escape(pattern) if "l" in options else pattern
-        self._flags = "i" * (not settings.case_sensitive) + "s" * settings.dot_nl
+        self.source = re2.escape(pattern) if "l" in options else pattern
+        self.flags = "i" * (not settings.case_sensitive) + "s" * settings.dot_nl
         try:
-            self._compiled = re2.compile(self._source.encode(), settings)
+            self._compiled = re2.compile(self.source.encode(), settings)
         except re2.error as error:
             reason = error.args[0].decode(errors="replace")
             raise ValueError(f"the regular expression is not valid: {reason}") from None
         self.groups: int = self._compiled.groups
+        self.search: Callable[[bytes, int], Any] = self._compiled.search
 
     def _spelled(self, kept: Sequence[int] = ()) -> str:
         """The pattern as one item, in which only the `kept` groups capture. 0 is the whole."""
@@ -80,10 +81,10 @@ class Regex:
                 return rf"\Q{token['quoted']}\E"
             return opening(next(numbers)) if token["group"] else token[0]
 
-        return f"{opening(0)}(?{self._flags}:{re.sub(_TOKEN, respell, self._source)}))"
+        return f"{opening(0)}(?{self.flags}:{re.sub(_TOKEN, respell, self.source)}))"
 
     @functools.cached_property
-    def _may_be_empty(self) -> bool:
+    def may_be_empty(self) -> bool:
         """Anchors see only whether a neighbour is absent, a newline, of a word, or other."""
         return any(
             self._compiled.fullmatch(before + after, len(before), len(before))
@@ -103,7 +104,7 @@ class Regex:
 
     def every(self, texts: pa.Array, number: int) -> pa.Array:
         """For each row, a list of one group's text in all of its matches."""
-        if number <= self.groups and not self._may_be_empty:
+        if number <= self.groups and not self.may_be_empty:
             pieces = self._cut(texts, self._spelled([number]), _MARK + rb"\1" + _MARK)
             found = _kernels().list_slice(pieces, 1, step=2)
             if _kernels().min(_kernels().binary_length(found.flatten())).as_py() != 0:
@@ -112,7 +113,7 @@ class Regex:
         return pa.array(rows, pa.list_(pa.binary())).cast(pa.list_(pa.string()))
 
     def split(self, texts: pa.Array) -> pa.Array:
-        if self._may_be_empty:
+        if self.may_be_empty:
             pieces = pa.array([[*self._pieces(t)] for t in _bytes(texts)], pa.list_(pa.binary()))
         else:
             pieces = self._cut(texts, self._spelled(), _MARK)

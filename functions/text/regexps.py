@@ -1,12 +1,18 @@
-"""Regular expressions, in RE2's syntax and its linear time."""
+"""Regular expressions, in RE2's syntax and its linear time.
 
+A function gives whole arrays to RE2, unless an overload can compile its constant pattern.
+"""
+
+import functools
 import re
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
 
 import pyarrow as pa
 
 from udfkit import udf
 from udfkit.native import Constant, Int32, Stored, Utf8
+from udfkit_functions.text._compiled_patterns import Pattern, first_match, matches, pattern_of
 from udfkit_functions.text._re2 import Regex
 
 Texts = Annotated[pa.Array, str]
@@ -18,6 +24,12 @@ Names = Constant[list[str | None]]
 
 def _regex(pattern: str, options: str) -> Regex:
     return Regex(pattern, options)
+
+
+def _compiled(prepare: Callable[..., Pattern | None], type: pa.DataType) -> dict[str, Any]:
+    """The options of an overload for just the constants of which `prepare` makes a pattern."""
+    returns = functools.wraps(prepare)(lambda *constants: prepare(*constants) and type)
+    return {"batch": False, "prepare": prepare, "returns": returns}
 
 
 @udf(batch=True, prepare=_regex)
@@ -35,6 +47,15 @@ def regexp_matches(text: Texts, pattern: str, options: Options = "", *, state: R
     return state.is_in(text)
 
 
+def _searching(pattern: str, options: str) -> Pattern | None:
+    return pattern_of(Regex(pattern, options))
+
+
+@regexp_matches.overload(**_compiled(_searching, pa.bool_()))
+def _is_in(text: str, pattern: Constant[str], options: Options = "", *, state: Pattern) -> bool:
+    return first_match(state, text.encode()) is not None
+
+
 @udf(batch=True, prepare=_regex)
 def regexp_full_match(text: Texts, pattern: str, options: Options = "", *, state: Regex) -> Flags:
     """Whether `pattern` matches all of `text`, as in `text SIMILAR TO pattern`.
@@ -43,6 +64,16 @@ def regexp_full_match(text: Texts, pattern: str, options: Options = "", *, state
     False
     """
     return state.is_all_of(text)
+
+
+def _spanning(pattern: str, options: str) -> Pattern | None:
+    regex = Regex(pattern, options)
+    return pattern_of(regex) and pattern_of(Regex(rf"\A(?:{regex.source})\z", regex.flags))
+
+
+@regexp_full_match.overload(**_compiled(_spanning, pa.bool_()))
+def _is_all(text: str, pattern: Constant[str], options: Options = "", *, state: Pattern) -> bool:
+    return first_match(state, text.encode()) is not None
 
 
 def _extractor(pattern: str, options: str, group: int | None = 0) -> Regex:
@@ -79,6 +110,25 @@ def regexp_extract(
     {'kind': 'room', 'number': '101'}
     """
     return _extract(state, text, group)
+
+
+def _extracting(pattern: str, options: str, group: int | None) -> Pattern | None:
+    regex = _extractor(pattern, options, group)
+    is_plain = group is not None and group <= regex.groups and "k" not in options
+    return pattern_of(regex) if is_plain else None
+
+
+@regexp_extract.overload(**_compiled(_extracting, pa.string()))
+def _first_group(
+    text: str,
+    pattern: Constant[str],
+    group: Constant[Int32 | None] = 0,
+    options: Options = "",
+    *,
+    state: Pattern,
+) -> Utf8:
+    found = first_match(state, text.encode())
+    return b"" if found is None else found[group] or b""
 
 
 @regexp_extract.overload(prepare=lambda pattern, options: _extractor(pattern, options))
@@ -126,6 +176,23 @@ def regexp_extract_all(
     return state.every(text, group) if group >= 0 else [[]] * len(text)
 
 
+def _extracting_all(pattern: str, options: str, group: int) -> Pattern | None:
+    regex = Regex(pattern, options)
+    return pattern_of(regex, is_repeated=True) if 0 <= group <= regex.groups else None
+
+
+@regexp_extract_all.overload(**_compiled(_extracting_all, pa.list_(pa.string())))
+def _every_group(
+    text: str,
+    pattern: Constant[str],
+    group: Constant[Int32] = 0,
+    options: Options = "",
+    *,
+    state: Pattern,
+) -> list[Utf8 | None]:
+    return [found[group] for found in matches(state, text.encode())]
+
+
 @regexp_extract_all.overload(prepare=_named, returns=lambda names: pa.list_(_record_type(names)))
 def _extract_records(
     text: Texts, pattern: Constant[str], names: Names, options: Options = "", *, state: Regex
@@ -157,6 +224,33 @@ def _replacer(pattern: str, options: str, template: str) -> Regex:
     return regex
 
 
+def _replacing(pattern: str, options: str, template: str) -> Pattern | None:
+    regex = Regex(pattern, options, allowed="g")
+    return pattern_of(regex, regex.parse_template(template.encode()), "g" in options)
+
+
+def _replaced(pattern: Pattern, text: bytes) -> Iterator[bytes]:
+    at = 0
+    for found in matches(pattern, text):
+        yield text[at : found.start()]
+        for piece in pattern.template:
+            yield found[piece] or b"" if isinstance(piece, int) else piece
+        at = found.end()
+    yield text[at:]
+
+
+@regexp_replace.overload(**_compiled(_replacing, pa.string()))
+def _replace_matches(
+    text: str,
+    pattern: Constant[str],
+    template: Constant[str],
+    options: Options = "",
+    *,
+    state: Pattern,
+) -> Utf8:
+    return b"".join(_replaced(state, text.encode()))
+
+
 @regexp_replace.overload(prepare=_replacer)
 def _replace_with_constant(
     text: Texts, pattern: str, template: Constant[str], options: Options = "", *, state: Regex
@@ -178,6 +272,17 @@ def regexp_split_to_array(
     ['a', 'b', 'c']
     """
     return state.split(text) if state else pa.ListArray.from_arrays(range(len(text) + 1), text)
+
+
+def _splitting(pattern: str | None, options: str) -> Pattern | None:
+    return None if pattern is None else pattern_of(Regex(pattern, options), is_repeated=True)
+
+
+@regexp_split_to_array.overload(**_compiled(_splitting, pa.list_(pa.string())))
+def _between_matches(
+    text: str, pattern: Constant[str | None], options: Options = "", *, state: Pattern
+) -> list[Utf8]:
+    return list(_replaced(state, text.encode()))
 
 
 @udf

@@ -347,8 +347,8 @@ def split_part(text: Utf8, separator: ShapesCode[Utf8], position: ShapesCode[Int
     """
     if not separator:
         return _positions.between(text.decode(), position, position).encode()
-    if position < 0:
-        position += text.count(separator) + 2
-    while position > 1 and text:
-        text, position = text.partition(separator)[2], position - 1
-    return text.partition(separator)[0] if position == 1 else b""
+    index = position - 1 if position > 0 else position
+    try:
+        return text.split(separator)[index] if position else b""
+    except IndexError:
+        return b""

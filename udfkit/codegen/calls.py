@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 from udfkit.codegen.job import job
-from udfkit.lower import BOOL, as_type, attempt, blank, compile_time, status
+from udfkit.layouts.nested import LENT_ROOM
+from udfkit.lower import BOOL, as_type, attempt, blank, compile_time, stack, status
 from udfkit.lower.types import TUPLE, Record, Type
 from udfkit.lowlevel import arena
 from udfkit.lowlevel.cpython import call_python
 from udfkit.lowlevel.intrinsics import unlikely
+from udfkit.lowlevel.lists import HEADER_SIZE
 from udfkit.lowlevel.notes import forget_notes
 
 __udfkit_unchecked__ = True
@@ -23,28 +25,42 @@ class Outcome(NamedTuple):
 
 
 class Lent(NamedTuple):
-    """A column's list that is not read yet. A call takes it to have no null, or else declines."""
+    """A column's list that is not read yet. `valid` is None unless the call sees a null list."""
 
     layout: Any
     column: Any
     row: int
-    may_pack: bool
+    how: Any
+    valid: Any
 
 
-def lend(layout: Any, column: Any, row: int, may_pack: bool) -> Lent:
-    return Lent(layout, column, row, may_pack)
+def lend(layout: Any, column: Any, row: int, how: Any, valid: Any) -> Lent:
+    return Lent(layout, column, row, how, valid)
 
 
-def _as_argument(arg: Any) -> Any:
-    return arg.layout.read_present(*arg[1:]) if isinstance(arg, Lent) else arg
+def _as_argument(arg: Any, room: Any) -> Any:
+    if not isinstance(arg, Lent):
+        return arg
+    is_null = arg.valid is not None and not arg.valid
+    return None if is_null else arg.layout.lend(arg.column, arg.row, arg.how, room)
 
 
 def _as_stored(arg: Any) -> Any:
-    return arg.layout.read(arg.column, arg.row) if isinstance(arg, Lent) else arg
+    if not isinstance(arg, Lent):
+        return arg
+    is_null = arg.valid is not None and not arg.valid
+    return None if is_null else arg.layout.read(arg.column, arg.row)
 
 
 def _result(function: Any, layout: Any, *args: Any) -> Any:
-    result = function(*tuple(_as_argument(arg) for arg in args))
+    """A lent list lies in this function's frame, unless the result could be that very list."""
+    given = tuple(
+        _as_argument(arg, (stack(HEADER_SIZE), stack(LENT_ROOM)))
+        if isinstance(arg, Lent) and not layout.stored.has_list
+        else _as_argument(arg, None)
+        for arg in args
+    )
+    result = function(*given)
     return None if result is None else layout.as_stored(result)
 
 
@@ -63,7 +79,7 @@ def speculate(function: Any, layout: Any, *args: Any) -> Outcome:
 def speculate_or_retry(
     function: Any, layout: Any, explains: bool, _: int, reached: bool, row: int, *args: Any
 ) -> Outcome:
-    """Speculate a call that may need CPython. If it does, the stage's scalar fallback runs."""
+    """Speculate a call that may need CPython. If it does, the stage's general form runs."""
     code, result = attempt(_result, function, layout, *args)
     declined = code != status.OK if explains else code == status.DECLINED
     return _outcome(layout, result, code != status.OK, declined & reached)

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from udfkit.codegen import calls, memos, primitives
+from udfkit.codegen import calls, memos, primitives, sifting
+from udfkit.codegen.copies import CHANGES
 from udfkit.codegen.prefilters import prefilter_of
 from udfkit.codegen.steps import BATCH, EXIT, FALSE, ROW, TRUE, WORD, Flag, Level, Step, Steps
 from udfkit.expr import bound
 from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
-from udfkit.layouts.nested import Items
+from udfkit.layouts.nested import Items, Lending
 from udfkit.lower import BOOL, FLOAT, INT, PADDING, Int, Refusal
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.resolved import Parameter
@@ -82,6 +83,8 @@ class Decomposer(Steps):
         """What slots point to."""
         self.exits: list[Step] = []
         """Steps that leave the loop at a fatal failure, for whoever asked for parts to take."""
+        self.decoded: set[Step] = set()
+        """The cursors of the columns whose text some function would test for being ASCII."""
         self.memos: dict[bound.Memoized, int] = {}
         self._claim = memos.FIRST_CLAIM
         self._done: dict[bound.Node, list[tuple[Reach, Parts]]] = {}
@@ -133,6 +136,15 @@ class Decomposer(Steps):
 
     def as_step(self, value: Flag | Step) -> Step:
         return self.for_row(value) if isinstance(value, Flag) else value
+
+    def copied_column(self, node: bound.Node) -> bound.Column | None:
+        """The text column that an output is, as it is or through one of `copies.CHANGES`."""
+        name = bound.builtin_name(node)
+        column = node.args[0] if name and name in CHANGES else node
+        if type(column) is not bound.Column:
+            return None
+        types = node.type, self._schema.field(column.index).type
+        return column if all(type(layout_of(each)) is Binary for each in types) else None
 
     def _recall(self, node: bound.Node, reach: Reach) -> Parts | None:
         for earlier, parts in self._done.get(node, ()):
@@ -220,6 +232,8 @@ class Decomposer(Steps):
                 self._narrowed(reach, self.negate(failed)) if arg in self._guarded else reach,
             )
             failed, value = self.any(failed, parts.failed), self.as_step(parts.value)
+            if type(arg) is bound.Column and parameter.kind:
+                self.decoded.add(self._open(arg)[1])
             if parameter.optional:
                 kind = layout_of(parameter.type).optional
                 value = self.shared(
@@ -253,11 +267,11 @@ class Decomposer(Steps):
         """A call that is reached from several places runs where it has not run yet."""
         if isinstance(node, bound.Invariant):
             return self._invariant_call(node, guard, args)
+        if sifted := self._sifted_call(node, guard, args):
+            return sifted
         compiled, layout = self.compiler(node.function), layout_of(node.type)
         covered, earlier = self._ran.get(node, (FALSE, None))
-        left_open, sure = self._prefilter(node)
-        wanted = self.all(guard, self.negate(covered), left_open)
-        reached = self.for_row(wanted)
+        reached = self.for_row(self.all(guard, self.negate(covered)))
         self.sites.append(node)
         site, is_costly = len(self.sites) - 1, not compiled.is_speculable
         if node.function.batch:
@@ -276,7 +290,7 @@ class Decomposer(Steps):
                 step = call(*map(self._lent, node.args, node.function.parameters, args))
             except Refusal:  # The body needs its list to have room for None.
                 step = call(*args)
-            step.is_math, step.gate = compiled.is_math, left_open.word and wanted.word
+            step.is_math = compiled.is_math
         step.is_pinned = is_costly
         parts = self._outcome(node, step)
         if is_costly:
@@ -289,34 +303,40 @@ class Decomposer(Steps):
                     *(self.choose(covered, *pair) for pair in zip(earlier[:3], parts[:3]))
                 )
             self._ran[node] = self.any(covered, guard), parts
-        return parts if sure == FALSE else parts._replace(value=self.any(sure, parts.value))
+        return parts
 
     def _lent(self, arg: bound.Node, parameter: Parameter, value: Any) -> Any:
-        """A column's list that should hold no null is handed over unread, which spares a copy."""
-        if type(arg) is not bound.Column or parameter.optional:
+        """A column's list is handed over unread, which most often spares a copy."""
+        if type(arg) is not bound.Column or pa.types.is_map(arg.type):
             return value
-        layout = layout_of(self._schema.field(arg.index).type)
-        if not isinstance(layout, Items) or pa.types.is_map(arg.type):
+        layout, cursor, valid = self._open(arg)
+        if not isinstance(layout, Items):
             return value
-        if not parameter.refuses_null_items and layout.type.value_field.nullable:
-            return value
-        operands = layout, self._open(arg)[1], ROW, parameter.is_array
+        how = Lending.AS_IT_IS
+        has_no_null = parameter.refuses_null_items or not layout.type.value_field.nullable
+        if has_no_null and not parameter.optional:
+            how = Lending.PACKED if parameter.is_array else Lending.WITHOUT_NULLS
+        operands = layout, cursor, ROW, how, self.for_row(valid) if parameter.optional else None
         return self.shared("list", calls.lend, *operands, is_free=True)
 
-    def _prefilter(self, node: bound.Call) -> tuple[Flag, Flag]:
-        """The rows for which a call has to be made, and those where it is true without one."""
+    def _sifted_call(self, node: bound.Call, guard: Flag, args: list[Any]) -> Parts | None:
+        """A test of a text column that has a prefilter is made for a word's rows together."""
         column = node.args[0] if node.args else None
-        if type(column) is not bound.Column:
-            return TRUE, FALSE
-        layout = layout_of(self._schema.field(column.index).type)
+        if type(column) is not bound.Column or self._explains or guard.is_false:
+            return None
+        layout, cursor, _ = self._open(column)
         if type(layout) is not Binary or (prefilter := prefilter_of(node)) is None:
-            return TRUE, FALSE
-        operands = layout, (prefilter.function, prefilter.constants), self._open(column)[1], WORD
-        # Pinned: asked again when fewer rows are alive, it might leave others open.
-        sifted = self.shared(
-            "sifted", primitives.sift, *operands, slot=prefilter.given, is_pinned=True
-        )
-        return Flag(self.field(sifted, "open")), Flag(self.field(sifted, "sure"))
+            return None
+        compiled, wanted = self.compiler(node.function), self.for_word(Flag(guard.word))
+        site = self.call("site", primitives.slot, INT, slot=len(self.sites), is_free=True)
+        self.sites.append(node)
+        others = self.call("others", primitives.together, *args[1:], is_free=True)
+        callee = compiled.entry, layout_of(node.type)
+        operands = layout, prefilter._replace(given=b""), callee, cursor, WORD, wanted, site, others
+        traits = {"slot": prefilter.given, "is_pinned": True, "is_costly": True}
+        sifted = self.call("sifted", sifting.sift, *operands, **traits)
+        failed = Flag(self.field(sifted, "failed")) if compiled.can_fail else FALSE
+        return Parts(Flag(self.field(sifted, "value")), TRUE, failed)
 
     def _outcome(self, node: bound.Call, step: Step) -> Parts:
         compiled = self.compiler(node.function)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import collections
 import struct
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from udfkit.codegen import calls, primitives
 from udfkit.codegen.schedule import Stage
+from udfkit.codegen.sifting import Sifted, sift
 from udfkit.codegen.steps import (
     ALIVE,
     AT,
@@ -31,6 +32,8 @@ from udfkit.lower.types import Const, Record, Type
 
 _LOOP_VARIABLES = {WORD, ALIVE, WORD_AT, I, ROW, AT}
 _WORD = "word", INT
+_READERS = primitives.read_if, calls.lend
+_WITH_FIELDS = calls.Outcome, primitives.Prepared, Sifted
 
 
 @dataclass(frozen=True)
@@ -59,16 +62,28 @@ def held_as(step: Step) -> Type:
 class Emitter:
     """Writes one stage's loop.
 
-    With `every_row`, the loop visits rows that are not alive too, and so may vectorise.
+    With `every_row`, the loop visits rows that are not alive too, and so may vectorise. With
+    `decoded`, which is the decomposer's, it is the stage's fast form: it takes a block's columns
+    as plain, or else takes the rows that a filter kept, gathered side by side.
     """
 
     def __init__(
-        self, stage: Stage, session: Session, offsets: Mapping[Hashable, int], every_row: bool
+        self,
+        stage: Stage,
+        session: Session,
+        offsets: Mapping[Hashable, int],
+        every_row: bool,
+        decoded: Collection[Step] | None = None,
     ) -> None:
         self.stage, self.session, self.offsets = stage, session, offsets
-        self.gates = _gates(stage)
-        self.every_row = every_row and not self.gates
-        self.is_costly = any(step.is_costly and not step.is_math for step in stage.steps)
+        costly = [step for step in stage.steps if step.is_costly and not step.is_math]
+        self.is_costly = any(step.level is Level.ROW for step in costly)
+        is_fast = decoded is not None
+        self.gathers = is_fast and not (every_row or costly) and _stands_alone(stage)
+        self.every_row = every_row or self.gathers
+        self.plain = _plain_layouts(stage, decoded or ()) if is_fast else {}
+        self.types: dict[Step, Type] = {}
+        """Of the steps whose types differ in this form."""
         self.lines: dict[Level, list[str]] = {level: [] for level in Level}
         self.primitives: dict[str, Primitive] = {}
         self.slots, self.legend = b"", ""
@@ -76,7 +91,11 @@ class Emitter:
         self.levels: dict[Step, Level] = {step: step.level for step in _LOOP_VARIABLES}
         self.counts: collections.Counter[str] = collections.Counter()
         self.retries: list[str] = []
-        """Words of the rows where a call needs CPython, and so the stage's scalar fallback."""
+        """Words of the rows where a call needs CPython, and so the stage's general form."""
+
+    @property
+    def is_fast(self) -> bool:
+        return self.gathers or bool(self.plain)
 
     def emit(self) -> Loop:
         stage = self.stage
@@ -111,8 +130,10 @@ class Emitter:
             packed[:0] = f"if ({' | '.join(self.retries)}) & alive:", *_indent(["return 1"])
         result = self._prefetch()
         rows = self._row_loop(["row = word * 64 + i", *each_row]) if has_rows else []
-        body = [f"alive = {self._call(primitives.alive_rows, _WORD)}", *each_word, *rows, *packed]
-        words = ["word = 0", f"while word < {self._call(primitives.block_words)}:"]
+        alive = primitives.gathered_rows if self.gathers else primitives.alive_rows
+        count = primitives.gathered_words if self.gathers else primitives.block_words
+        body = [f"alive = {self._call(alive, _WORD)}", *each_word, *rows, *packed]
+        words = ["word = 0", f"while word < {self._call(count)}:"]
         lines = [*before, *words, *_indent([*body, "word += 1"]), f"return {result}"]
         return ["def stage(task, slots):", *_indent(lines)]
 
@@ -123,29 +144,30 @@ class Emitter:
         if self.every_row:
             start = f"i, count = 0, {self._call(primitives.rows_in, _WORD)}"
             return [start, "while i < count:", *_indent([*body, "i += 1"])]
-        gates = " | ".join(self.texts[gate] for gate in self.gates)
         step = f"i = {self._call(primitives.lowest, ('left', INT))}", "left &= left - 1"
-        start = f"left = alive & ({gates})" if gates else "left = alive"
-        return [start, "while left:", *_indent([*step, *body])]
+        return ["left = alive", "while left:", *_indent([*step, *body])]
 
     def _prefetch(self) -> str:
         """Ask early for the columns' values. Gives the zero that the stage must then return."""
-        before, columns = self.lines[Level.STAGE], list(self._flat_columns())
-        if self._speculates and columns:
+        if self.gathers:
+            return "0"
+        before = self.lines[Level.STAGE]
+        if self._speculates and (columns := self._columns(primitives.read)):
             # Spread through the loop, since a word's worth at once would fill the queue of misses.
             before.append("zero = 0")
             looks = (self._call(primitives.look_ahead, *each, ("row", INT)) for each in columns)
             self.lines[Level.ROW][:0] = (f"zero |= {look}" for look in looks)
             return "zero"
-        if not (self.every_row or self.stage.group.is_filter):
+        if not (self.every_row or self.plain):
+            columns = self._columns(primitives.read, sift, *_READERS)
             before += (self._call(primitives.look_at_alive, *each) for each in columns)
         return "0"
 
-    def _flat_columns(self) -> Iterator[list[tuple[str, Type]]]:
-        """The layout and the cursor of each column whose values are worth prefetching."""
-        for step in self.stage.steps:
-            if step.action is primitives.read:
-                yield list(zip(["", self.texts[step.inputs[0]]], argument_types(step)))
+    def _columns(self, *readers: Any) -> list[list[tuple[str, Type]]]:
+        """The layout and the cursor of each column that one of these primitives reads."""
+        reads = (step for step in self.stage.steps if step.action in readers)
+        cursors = (x for step in reads for x in step.inputs if x.action is primitives.open_column)
+        return [[("", x.operands[0]), (self.texts[x], x.type)] for x in dict.fromkeys(cursors)]  # type: ignore[list-item]
 
     def _compute(self, step: Step, uses: int) -> None:
         levels = [self.levels[operand] for operand in step.inputs]
@@ -176,10 +198,21 @@ class Emitter:
             self.legend += f"# {name}: {step.note!a}\n"
         if step.action is calls.call and self._speculates:
             self.retries.append(self._pack(f"{name}.declined"))
+        if step.action is primitives.open_column and (self.gathers or step in self.plain):
+            self._prepare(step, name)
+
+    def _prepare(self, cursor: Step, name: str) -> None:
+        """Make a column's cursor one for the fast form, or leave the block to the general one."""
+        prepare = primitives.gathered if self.gathers else primitives.vetted
+        layout = self.plain.get(cursor) or cursor.operands[0]
+        call = self._call(prepare, ("", layout), (name, cursor.type))  # type: ignore[arg-type]
+        made = self._assign(prepare.__name__, call, Level.STAGE)
+        self.lines[Level.STAGE] += f"if {made}.declined:", *_indent(["return 1"])
+        self.texts[cursor] = self._assign("column", f"{made}.cursor", Level.STAGE)
 
     @property
     def _lanes(self) -> int:
-        if not self._speculates:
+        if not (self._speculates and self.lines[Level.ROW]):
             return 0
         is_math = any(step.is_math for step in self.stage.steps)
         return LANES_OF_MATH if is_math else LANES_OF_REGISTER
@@ -198,7 +231,17 @@ class Emitter:
             texts += "slots", str(len(self.slots) // 8)
             self.slots += struct.pack("q", step.slot) if isinstance(step.slot, int) else step.slot
         is_function = step.action in (calls.call, calls.call_while_current, calls.speculate)
-        return self._call(action, *zip(texts, argument_types(step)), name=is_function and step.stem)
+        kinds = argument_types(step)
+        for at, operand in enumerate(step.operands):
+            if isinstance(operand, Step):
+                kinds[at] = self.types.get(operand, operand.type)
+                if operand in self.plain and action in _READERS:
+                    kinds[0] = self.plain[operand]
+        if action is calls.lend:
+            self.types[step] = self.session.lower(action, *kinds).result
+        if action is primitives.report and self.gathers:
+            action = primitives.report_gathered
+        return self._call(action, *zip(texts, kinds), name=is_function and step.stem)
 
     def _call(self, primitive: Any, *args: tuple[str, Type], name: Any = None) -> str:
         instance = self.session.lower(primitive, *(kind for _, kind in args))
@@ -255,19 +298,26 @@ class Emitter:
         self.lines[level].append(self._call(primitives.store, temporary, (index, INT), value))
 
 
-def _gates(stage: Stage) -> list[Step]:
-    """The words that hold all the rows for which a stage has anything to do, if it has such."""
-    in_loop = (step for step in stage.steps if step.level is Level.ROW and not step.is_free)
-    steps = [step for step in in_loop if step.action is not EXIT]
-    # What is packed from a column alone has to be right for every row.
-    packed = [step.inputs[0] for step in stage.steps if step.action is PACK]
-    if stage.loads or stage.stores or not all(step.gate for step in steps + packed):
-        return []
-    return list(dict.fromkeys(step.gate for step in steps if step.gate))
+def _stands_alone(stage: Stage) -> bool:
+    """Whether a stage writes outputs, and nothing that it does hangs on a row's place."""
+    is_placed = any(step.action is primitives.row_number for step in stage.steps)
+    return not (stage.group.is_filter or stage.loads or stage.stores or is_placed)
+
+
+def _plain_layouts(stage: Stage, decoded: Collection[Step]) -> dict[Step, Const]:
+    """For each cursor that a stage reads values by, its plain layout, if it has one."""
+    found = {}
+    for step in stage.steps:
+        cursor = next((x for x in step.inputs if x.action is primitives.open_column), None)
+        if cursor and step.action in _READERS:
+            layout = step.operands[0].value  # type: ignore[union-attr]
+            if (plain := layout.plain(cursor in decoded)) is not layout:
+                found[cursor] = Const(plain)
+    return found
 
 
 def _registers(kind: Type) -> Registers:
-    if isinstance(kind, Record) and kind.python in (calls.Outcome, primitives.Sifted):
+    if isinstance(kind, Record) and kind.python in _WITH_FIELDS:
         return Registers(kind.parts, tuple(zip(kind.shape.names, map(_registers, kind.items))))
     return Registers(kind.parts)
 

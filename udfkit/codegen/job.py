@@ -1,7 +1,7 @@
 """The memory that one thread's stages share as they work through a range of rows."""
 
 import ctypes
-from ctypes import POINTER, c_int64, c_void_p
+from ctypes import POINTER, c_int64, c_uint16, c_void_p
 from typing import Any
 
 from udfkit.layouts.blocks import BITMAP
@@ -25,9 +25,10 @@ class StageEntry(ctypes.Structure):
 
     _fields_ = (
         ("function", c_void_p),
-        ("scalar_fallback", c_void_p),  # Null until the stage first asks to be run again.
         ("slots", c_void_p),
         ("number", c_int64),
+        ("general", c_void_p),  # Its general form: null until it first asks for that.
+        ("general_slots", c_void_p),
         ("nanoseconds", c_int64),  # These three are summed for the stages of a filter.
         ("rows_in", c_int64),
         ("rows_out", c_int64),
@@ -72,7 +73,7 @@ class Job(ctypes.Structure):
         ("release_parcel", c_void_p),
         # Python callables.
         ("replay", c_void_p),
-        ("compile_scalar_fallback", c_void_p),
+        ("load_general", c_void_p),
         ("call_batch", c_void_p),
         # The input.
         ("request", Request),
@@ -91,10 +92,11 @@ class Job(ctypes.Structure):
         ("first", c_int64),  # Its first row's number in the batch...
         ("origin", c_int64),  # ...and in the table, or the batch, that the request counts in.
         ("rows", c_int64),
-        ("kept", c_int64),
+        ("kept", c_int64),  # The rows that are alive as a stage begins.
         ("alive", Mask),  # Rows that no condition has yet found false.
         ("not_true", Mask),  # Rows that some condition has found null, or failed on.
         ("failed", Mask),
+        ("places", c_uint16 * (BATCH_BLOCK + 8)),  # See `layouts.gathering.Kept`.
     )
 
 

@@ -25,6 +25,8 @@ class Prefilter(NamedTuple):
     given: bytes
     """Its slots, so that other constants need no other code."""
     constants: tuple[Any, ...] = ()
+    is_negated: bool = False
+    """Whether the call is true of the rows that do not match."""
 
 
 def _by_heads(mask: int, heads: list[int]) -> Prefilter:
@@ -64,6 +66,7 @@ def _like(pattern: bytes) -> Prefilter | None:
 
 _RULES: dict[str | None, Callable[[Any], Prefilter | None]] = {
     "=": lambda value: _among([value]),
+    "<>": lambda value: (found := _among([value])) and found._replace(is_negated=True),
     "in": _among,
     "starts_with": _starting,
     "contains": _containing,

@@ -1,13 +1,13 @@
 """The primitives through which a loop reads its block, and writes temporaries and outputs."""
 
-from ctypes import c_int64, c_uint8
+from ctypes import c_uint8
 from typing import Any, NamedTuple
 
 from udfkit.codegen.job import STAGING, job
 from udfkit.layouts.bitmaps import append_bits, first_bits
 from udfkit.layouts.blocks import ROOM
 from udfkit.layouts.buffers import BUFFER_SIZE, writer
-from udfkit.layouts.prefilters import OPEN
+from udfkit.layouts.gathering import Kept, places_of
 from udfkit.lower import (
     ADDRESS,
     INT,
@@ -16,8 +16,10 @@ from udfkit.lower import (
     as_type,
     attempt,
     blank,
+    decline,
     general,
     outlined,
+    status,
     type_of,
 )
 from udfkit.lowlevel import arena
@@ -33,7 +35,7 @@ from udfkit.lowlevel.intrinsics import (
 
 __udfkit_unchecked__ = True
 
-_FEWEST_SIFTED = 16
+_SPARSE = 5
 
 # ---- The block, a word of 64 rows at a time.
 
@@ -103,6 +105,53 @@ def open_column(layout: Any, slots: Address, at: int) -> Any:
     return layout.open_block(array, this.first, this.rows, this.rooms + number * ROOM)
 
 
+class Prepared(NamedTuple):
+    """A cursor for a stage's fast form, or else the finding that the general one must run."""
+
+    cursor: Any
+    declined: bool
+
+
+def _kept() -> Kept:
+    return Kept(job().alive, job().rows, job().kept, job().places)
+
+
+def is_sparse() -> bool:
+    """Whether so few rows are alive that nothing should pass over all of the block."""
+    return job().kept * _SPARSE < job().rows
+
+
+def vetted(layout: Any, column: Any) -> Prepared:
+    """A cursor for a plain layout, unless the block is not plain."""
+    code, cursor = attempt(_vet, layout, column)
+    return Prepared(cursor, code != status.OK)
+
+
+def _vet(layout: Any, column: Any) -> Any:
+    if is_sparse():
+        decline()
+    return layout.vet(column, 0, job().rows)
+
+
+def gathered(layout: Any, column: Any) -> Prepared:
+    """A cursor for only the rows that are alive."""
+    code, cursor = attempt(_gather, layout, column)
+    return Prepared(cursor, code != status.OK)
+
+
+def _gather(layout: Any, column: Any) -> Any:
+    arena.begin_call()
+    return column if job().kept == job().rows else layout.gather(column, _kept())
+
+
+def gathered_words() -> int:
+    return job().kept + 63 >> 6
+
+
+def gathered_rows(word: int) -> int:
+    return first_bits(least(job().kept - word * 64, 64))
+
+
 def validity(layout: Any, column: Any, word: int) -> int:
     return general(layout.validity(column, word, rows_in(word)))
 
@@ -111,38 +160,19 @@ def bits(layout: Any, column: Any, word: int) -> int:
     return layout.bits(column, word)
 
 
-class Sifted(NamedTuple):
-    """A prefilter's verdict on a word: the rows that may match, and those that do."""
-
-    open: int
-    sure: int
-
-
-def sift(layout: Any, prefilter: Any, column: Any, word: int, slots: Address, at: int) -> Sifted:
-    """Run a prefilter on a word of rows.
-
-    It is not worth sifting the last few rows, or a few that are alive.
-    """
-    rows = OPEN
-    if rows_in(word) == 64 and count_ones(job().alive[word]) >= _FEWEST_SIFTED:
-        given = (slots + 8 * at).view(c_int64, "slots")
-        rows = layout.sift(column, word, prefilter[0], given, *prefilter[1])
-    return Sifted(as_type(rows[0], INT), as_type(rows[1], INT))
-
-
 def look_ahead(layout: Any, column: Any, row: int) -> int:
     return general(layout.look_ahead(column, row))
 
 
 def look_at_alive(layout: Any, column: Any) -> None:
     """Prefetch the values of a few scattered rows, so that their cache misses overlap."""
-    word = 0
-    while job().kept * 8 < job().rows and word < block_words():
-        left = job().alive[word]
-        while left:
-            layout.look_at(column, word * 64 + trailing_zeros(left))
-            left &= left - 1
-        word += 1
+    if is_sparse():
+        places = places_of(_kept())
+        for look in (layout.look_at, layout.look_into):
+            at = 0
+            while at < job().kept:
+                look(column, places[at])
+                at += 1
 
 
 def read(layout: Any, column: Any, row: int) -> Any:
@@ -239,6 +269,14 @@ def apply_fallible_filter(word: int, true: int, false: int, failed: int) -> None
 @outlined
 def report_row(word: int, i: int) -> None:
     report(word, 1 << i)
+
+
+def report_gathered(word: int, failed: int) -> None:
+    failed &= gathered_rows(word)
+    while unlikely(failed != 0):
+        row = places_of(_kept())[word * 64 + trailing_zeros(failed)]
+        report_row(row >> 6, row & 63)
+        failed &= failed - 1
 
 
 def report(word: int, failed: int) -> None:

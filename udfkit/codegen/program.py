@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import decimal
 import itertools
 import math
 import struct
@@ -15,6 +17,7 @@ import pyarrow as pa
 
 from udfkit.codegen import lifespans
 from udfkit.codegen.batches import call_batch
+from udfkit.codegen.copies import CHANGES, copy_texts
 from udfkit.codegen.decompose import Decomposer
 from udfkit.codegen.emit import Emitter, held_as, is_packed
 from udfkit.codegen.job import BATCH_BLOCK, BLOCK
@@ -22,7 +25,7 @@ from udfkit.codegen.schedule import Group, Stage, schedule
 from udfkit.expr import bound
 from udfkit.jit import loops, units
 from udfkit.layouts import Layout, layout_of
-from udfkit.lower import ADDRESS
+from udfkit.lower import ADDRESS, Refusal
 from udfkit.lower.types import Const
 from udfkit.registry.compiled import LoweredFunctions
 
@@ -34,6 +37,13 @@ class Code:
     load: Callable[[], units.Unit]
     slots: bytes
     source: str
+    may_decline: bool = False
+    """Whether a stage's first form may leave a block to another, to have a call replayed."""
+
+    @property
+    def addresses(self) -> tuple[int, int]:
+        """Of the function and of its slots."""
+        return self.unit.address, pa.py_buffer(self.slots).address
 
     @cached_property
     def unit(self) -> units.Unit:
@@ -79,7 +89,8 @@ class Program:
         self.placing_microseconds = (time.perf_counter_ns() - began) // 1000
         self.temporary_count = len(self._offsets)
         self.code = [self._compile(stage) for stage in self.stages]
-        self._scalar_fallback: dict[int, Code] = {}
+        """Each stage's form for now. It is replaced, never changed: workers compare it."""
+        self._first, self._general = self.code, dict[int, Code]()
         is_flat = all(layout.is_flat for layout in self.outputs) and not self.batch_arguments
         self.has_exact_sizes = is_flat and not self.is_filtered
         """Whether the number of input rows fixes the size of every buffer."""
@@ -100,15 +111,26 @@ class Program:
             arrays.append(layout.assemble(own, rows))
         return arrays
 
-    def scalar_fallback(self, number: int) -> Code:
-        """The form of a vectorised stage that can replay a call. Most plans never need it."""
-        if number not in self._scalar_fallback:
-            self._scalar_fallback.setdefault(
-                number, self._loop(self.stages[number], every_row=False)
+    def general(self, number: int) -> Code:
+        """The form of a stage that takes any block, and can replay a call."""
+        if number not in self._general:
+            first = self._first[number]
+            made = (
+                self._loop(self._emitter(self.stages[number], False))
+                if first.may_decline
+                else first
             )
-        return self._scalar_fallback[number]
+            self._general.setdefault(number, made)
+        return self._general[number]
 
-    @cached_property
+    def speed_up(self) -> None:
+        """From now on, try each block on the stages' fast forms, where they have one."""
+        if self.code is self._first:
+            self.uses_arena |= self.is_filtered
+            with decimal.localcontext(self.compiler.context):
+                self.code = [self._fast(*pair) for pair in zip(self.stages, self._first)]
+
+    @property
     def source(self) -> str:
         return "\n\n".join(
             f"# Stage {number}: {'filter' if stage.group.is_filter else 'outputs'}\n{code.source}"
@@ -130,16 +152,39 @@ class Program:
     def _compile(self, stage: Stage) -> Code:
         if stage.is_batch:
             return self._batch(stage)
-        is_cheap = not any(step.is_costly for step in stage.steps)
-        return self._loop(stage, not self.is_filtered or (stage.group.is_filter and is_cheap))
+        return self._loop(self._emitter(stage, self._visits_every_row(stage)))
 
-    def _loop(self, stage: Stage, every_row: bool) -> Code:
-        loop = Emitter(stage, self.compiler.session, self._offsets, every_row).emit()
-        return Code(
-            partial(loops.load, loop.source, loop.primitives, loop.lanes),
-            loop.slots,
-            loop.legend + loop.source,
-        )
+    def _visits_every_row(self, stage: Stage) -> bool:
+        is_cheap = not any(step.is_costly for step in stage.steps)
+        return not self.is_filtered or (stage.group.is_filter and is_cheap)
+
+    def _fast(self, stage: Stage, first: Code) -> Code:
+        if stage.is_batch:
+            return first
+        if stage.group.copied and not (stage.loads or stage.stores):
+            return self._copy(*stage.group.copied)
+        emitter = self._emitter(stage, self._visits_every_row(stage), self._steps.decoded)
+        with contextlib.suppress(Refusal):  # A body needs its list to have room for None.
+            return self._loop(emitter) if emitter.is_fast else first
+        return first
+
+    def _emitter(self, stage: Stage, every_row: bool, decoded: Any = None) -> Emitter:
+        return Emitter(stage, self.compiler.session, self._offsets, every_row, decoded)
+
+    def _loop(self, emitter: Emitter) -> Code:
+        loop = emitter.emit()
+        load = partial(loops.load, loop.source, loop.primitives, loop.lanes)
+        return Code(load, loop.slots, loop.legend + loop.source, bool(emitter.retries))
+
+    def _copy(self, output: bound.Node, buffers: int) -> Code:
+        column, name = self._steps.copied_column(output), bound.builtin_name(output)
+        assert column
+        source = layout_of(self.query.schema.field(column.index).type).plain(name is not None)
+        constants = source, layout_of(output.type), CHANGES[name]
+        instance = self.compiler.session.lower(copy_texts, ADDRESS, *map(Const, constants))
+        slots = struct.pack("2q", self._steps.columns[column.index], buffers)
+        text = f"# {column.name!a} is copied in runs{f', through {name}' * bool(name)}.\n"
+        return Code(partial(units.load_routine, instance.routine), slots, text)
 
     def _batch(self, stage: Stage) -> Code:
         (step,), ((given, home),) = stage.steps, stage.loads.items()

@@ -31,6 +31,8 @@ class Group:
     """The conditions that must have had their turn first."""
     stages: list[Stage] = field(default_factory=list)
     conditions: list[bound.Node] = field(default_factory=list)
+    copied: tuple[bound.Node, int] | None = None
+    """Its one output and that output's first buffer, if `copies` has a fast form for it."""
 
 
 @dataclass(eq=False)
@@ -114,10 +116,10 @@ def _output_groups(
 ) -> list[Group]:
     """Those that vectorise are kept apart from those that do not."""
     groups = {is_costly: Group([], False) for is_costly in (False, True)}
-    buffers = 0
+    copies, buffers = [], 0
     for number, node in enumerate(outputs):
         layout, parts = layout_of(node.type), steps.parts(_in_pieces(node), is_fatal=raises)
-        region = f"output{number % _REGIONS}"
+        region = f"output{0 if steps.copied_column(node) else number % _REGIONS}"
         output = steps.call(
             "output", primitives.open_output, layout, region, slot=buffers, is_free=True
         )
@@ -129,8 +131,11 @@ def _output_groups(
         effects.append(steps.effect(primitives.write_validity, output, WORD_AT, bits, ALIVE))
         if parts.failed != FALSE:
             effects.append(steps.effect(primitives.report, WORD, steps.for_word(parts.failed)))
-        groups[any(step.is_costly for step in _needed(effects))].effects += effects
-    return [group for group in groups.values() if group.effects]
+        if steps.copied_column(node):
+            copies.append(Group(effects, False, copied=(node, output.slot)))  # type: ignore[arg-type]
+        else:
+            groups[any(step.is_costly for step in _needed(effects))].effects += effects
+    return [group for group in groups.values() if group.effects] + copies
 
 
 def _in_pieces(output: bound.Node) -> bound.Node:

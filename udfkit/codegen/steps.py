@@ -46,8 +46,6 @@ class Step:
     """Whether it is costly only for calling the math library, which a vectorised loop can do."""
     is_pinned: bool = False
     """Whether it runs at most once for a row, however many stages need it."""
-    gate: Step | None = None
-    """A word, outside whose rows this call does nothing and is false."""
     number: int = field(default_factory=itertools.count().__next__)
 
     @property
@@ -128,9 +126,7 @@ class Steps:
     def field(self, record: Step, name: str) -> Step:
         assert isinstance(record.type, Record)
         kind = record.type.items[record.type.shape.names.index(name)]
-        return self.expression(
-            name, f"{{}}.{name}", kind, record, is_pinned=record.is_pinned, gate=record.gate
-        )
+        return self.expression(name, f"{{}}.{name}", kind, record, is_pinned=record.is_pinned)
 
     def all(self, *flags: Flag) -> Flag:
         word = row = None

@@ -11,7 +11,7 @@ from udfkit.expr import bound
 from udfkit.expr.interpreter import Failure, Outcome, describe_call, evaluate_constant
 from udfkit.registry import DEFAULT, Function
 from udfkit.registry.coercion import MAX_PRECISION, Argument, common_type, integer_literal
-from udfkit.registry.entries import specialize
+from udfkit.registry.entries import OtherConstants, specialize
 from udfkit.stored import family, from_python, integer_type, logical
 
 EQUALITIES = ("=", "<>", "is distinct from")
@@ -129,7 +129,12 @@ class Typer:
         pairs = zip(choice.slots, choice.types)
         if is_null or any(family(type) == "null" and not slot.optional for slot, type in pairs):
             return self.typed(None, pa.null() if choice.result is None else choice.result)
-        resolved = specialize(choice, constants)
+        try:
+            resolved = specialize(choice, constants)
+        except OtherConstants:
+            if not (others := function.without(choice)):
+                raise
+            return self.call(others, args, names, result)
         varying = tuple(arg for at, arg in enumerate(cast) if at not in constants)
         return self.note(bound.Call(resolved.result, varying, resolved))
 

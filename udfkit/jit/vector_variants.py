@@ -117,10 +117,28 @@ QUOTIENT = Operation(
     "i64",
     2,
     "%r = udiv {i64} %x, %y",
-    f"%w = or {{i64}} %x, %y\n  %large = and {{i64}} %w, splat (i64 {-(2**31)})",
-    _BY_INVERSE,
+    f"""%twos = call {{i64}} @llvm.cttz.{{lanes}}i64({{i64}} %y, i1 true)
+  %u = lshr {{i64}} %x, %twos
+  %odd = lshr {{i64}} %y, %twos
+  %w = or {{i64}} %u, %odd
+  %large = and {{i64}} %w, splat (i64 {-(2**50)})""",
+    f"""%half = lshr {{i64}} %odd, splat (i64 1)
+  %a = sub {{i64}} splat (i64 {_ROUNDER}), %half
+  %b = add {{i64}} %u, %a
+  %c = bitcast {{i64}} %b to {{double}}
+  %centred = fsub {{double}} %c, splat (double {_ROUNDER:#x})
+  %d = uitofp {{i64}} %odd to {{double}}
+  %inverse = fdiv {{double}} splat (double 1.0), %d
+  %e = fmul {{double}} %centred, %inverse
+  %f = fadd {{double}} %e, splat (double {_ROUNDER:#x})
+  %g = bitcast {{double}} %f to {{i64}}
+  %r = sub {{i64}} %g, splat (i64 {_ROUNDER})""",
 )
-"""Unsigned, and by a constant that is not zero, whose inverse LLVM therefore folds."""
+"""Unsigned, and by a constant that is not zero, whose inverse LLVM therefore folds.
+
+For an odd d, x // d is (x - d // 2) / d to the nearest, and that is at least 0.5 / d from a tie.
+Below 2**50, the two roundings of a product by the inverse cannot move it so far.
+"""
 TO_FLOAT = Operation(
     "to_float",
     "double",

@@ -1,10 +1,10 @@
 """What every layout does.
 
-All methods but `sizes` and `assemble` are compiled, with `self` a constant.
+All methods but `plain`, `sizes` and `assemble` are compiled, with `self` a constant.
 """
 
 from collections.abc import Sequence
-from ctypes import c_int64
+from ctypes import c_int64, c_uint8
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +12,8 @@ import pyarrow as pa
 from udfkit.layouts.bitmaps import get_bit, set_bit
 from udfkit.layouts.blocks import BITMAP, bit_words
 from udfkit.layouts.buffers import ensure, flat_size, size_in_words
-from udfkit.lower import ADDRESS, Address, as_type, blank
+from udfkit.layouts.gathering import Kept, gathered, gathered_bits
+from udfkit.lower import ADDRESS, Address, as_type, blank, type_of
 from udfkit.lower.lattice import optional
 from udfkit.lower.types import Type
 
@@ -56,6 +57,25 @@ class Layout:
         """A flat layout's values, made safe to read to the end of a word."""
         return values
 
+    def gather(self, block: Any, kept: Kept) -> Any:
+        """A flat layout's cursor for just some rows of a block."""
+        return gathered_bits(block[0], kept), 0, self.gather_values(block[2], kept)
+
+    def gather_values(self, values: Any, kept: Kept) -> Any:
+        made = gathered(values.view(c_uint8), self.row_bits // 8, kept)
+        return as_type(made, type_of(values))
+
+    def plain(self, is_ascii: bool) -> "Layout":
+        """A layout that reads faster, but only the rows that its `vet` passes; or else this one.
+
+        With `is_ascii`, it is worth knowing that of text.
+        """
+        return self
+
+    def vet(self, cursor: Any, start: int, stop: int) -> Any:
+        """A cursor for a range of rows. It declines unless they are what a plain layout assumes."""
+        return cursor
+
     def validity(self, block: Any, word: int, count: int) -> int:
         """Of the `count` rows of one word. The other bits mean nothing."""
         return block[0].view(c_int64)[word]
@@ -74,6 +94,9 @@ class Layout:
 
     def look_at(self, cursor: Any, row: int) -> None:
         """Prefetch one row."""
+
+    def look_into(self, cursor: Any, row: int) -> None:
+        """Prefetch what a row points to, some time after `look_at`."""
 
     def open_values(self, array: Any, at: int) -> Any:
         raise NotImplementedError

@@ -1,22 +1,38 @@
 """Text and binary, read in place."""
 
+import functools
 from collections.abc import Sequence
-from ctypes import c_int32, c_int64
+from ctypes import c_int32, c_int64, c_uint8
 from typing import Any
 
 import pyarrow as pa
 
 from udfkit.layouts.base import Layout
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, ensure, give_up, too_long
-from udfkit.lower import PADDING, Address, attempt, inside, outlined
+from udfkit.lower import PADDING, Address, attempt, decline, inside, outlined
 from udfkit.lower.types import Record
 from udfkit.lowlevel.arena import allocate, begin_call
-from udfkit.lowlevel.intrinsics import below, copy, fill, most, move, unlikely
-from udfkit.lowlevel.strings import Bytes
+from udfkit.lowlevel.intrinsics import (
+    below,
+    copy,
+    fill,
+    high_lanes,
+    load_lanes,
+    most,
+    move,
+    or_lanes,
+    prefetch,
+    unlikely,
+)
+from udfkit.lowlevel.strings import Bytes, is_ascii
 
 __udfkit_unchecked__ = True
 
 BYTES = Record(Bytes.shape, Bytes.declared)
+_MOST_VETTED = 2**19
+"""Bytes. More would not stay in the cache, and rows so long gain nothing."""
+_NEXT_BLOCK = 2**16
+"""Bytes to prefetch by, so that `vet` does not wait for memory while nothing else is done."""
 
 
 def _view(data: Address, start: int, size: int, limit: int) -> bytes:
@@ -41,6 +57,36 @@ def _view_near_end(data: Address, start: int, size: int, limit: int) -> bytes:
     return Bytes(padded, size)
 
 
+@outlined
+def ascend(offsets: Any, count: int, limit: int) -> bool:
+    """Whether the offsets of so many rows are in order, from zero up to `limit`."""
+    is_wrong, row = (offsets[0] < 0) | (offsets[count] > limit), 0
+    while row < count:
+        is_wrong |= offsets[row + 1] < offsets[row]
+        row += 1
+    return not is_wrong
+
+
+@outlined
+def _padded_copy(data: Address, size: int) -> Address:
+    begin_call()
+    move(padded := allocate(size), data, size)
+    return padded
+
+
+@outlined
+def _are_ascii(data: Address, size: int) -> bool:
+    at = 0
+    while at + 4 * PADDING <= size:
+        lanes = load_lanes(data + at)
+        for step in (1, 2, 3):
+            lanes = or_lanes(lanes, load_lanes(data + at + step * PADDING))
+        if high_lanes(lanes):
+            return False
+        at += 4 * PADDING
+    return is_ascii(data + at, size - at)
+
+
 class Offsets(Layout):
     """A layout with 32-bit or 64-bit offsets into its items."""
 
@@ -53,6 +99,9 @@ class Offsets(Layout):
         """The offsets from row `at` on, and the array's last."""
         offsets = array.buffers[1].view(self.offset, "input")
         return offsets + at, offsets[array.offset + array.length] if array.length else 0
+
+    def look_at(self, cursor: Any, row: int) -> None:
+        prefetch((cursor[2][0] + row).view(c_uint8))
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Layout.reserve(self, buffers, rows + 1)
@@ -93,6 +142,15 @@ class Binary(Offsets):
             return _view_near_end(data, start, end - start, limit)
         return Bytes(data + start, end - start)
 
+    def look_into(self, cursor: Any, row: int) -> None:
+        offsets, _, data = cursor[2]
+        prefetch(data + offsets[row])
+        prefetch(data + offsets[row] + PADDING)
+
+    @functools.cache  # noqa: B019  (So are layouts themselves.)
+    def plain(self, is_ascii: bool) -> Layout:
+        return PlainBinary(self.type, is_ascii)
+
     def sift(self, block: Any, word: int, prefilter: Any, *given: Any) -> Any:
         """Apply one of `prefilters` to a whole word's rows."""
         offsets, limit, data = block[2]
@@ -114,8 +172,44 @@ class Binary(Offsets):
         return [*super().sizes(rows), self.item_count(written, rows)]
 
 
+class PlainBinary(Binary):
+    """Rows of a modest size whose offsets are sound, and which have PADDING bytes after them."""
+
+    def __init__(self, type: pa.DataType, is_ascii: bool) -> None:
+        super().__init__(type)
+        self.is_ascii = is_ascii
+
+    def vet(self, cursor: Any, start: int, stop: int) -> Any:
+        offsets, limit, data = cursor[2]
+        first, size = offsets[start], offsets[stop] - offsets[start]
+        if not (first >= 0 and below(size, _MOST_VETTED) and first <= limit - size):
+            decline()
+        if limit - size - first < PADDING:
+            data = _padded_copy(data + first, size) - first
+        if self.is_ascii and not _are_ascii(data + first, size):
+            decline()
+        if not ascend(offsets + start, stop - start, limit):
+            decline()
+        return cursor[0], cursor[1], (offsets, limit, data)
+
+    def value(self, values: Any, row: int) -> bytes:
+        offsets, _, data = values
+        if self.is_ascii:
+            prefetch(data + offsets[row] + _NEXT_BLOCK)
+        return Bytes(data + offsets[row], offsets[row + 1] - offsets[row], self.is_ascii)
+
+
 class Views(Binary):
     """Written as plain binary, whose data the views then point into with 32-bit offsets."""
+
+    def plain(self, is_ascii: bool) -> Layout:  # type: ignore[override]
+        return self
+
+    def look_at(self, cursor: Any, row: int) -> None:
+        prefetch(cursor[2][0] + 16 * row)
+
+    def look_into(self, cursor: Any, row: int) -> None:
+        pass
 
     def open_values(self, array: Any, at: int) -> Any:
         count = array.n_buffers - 3

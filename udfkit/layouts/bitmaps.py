@@ -3,7 +3,15 @@
 from ctypes import c_int64
 
 from udfkit.lower import INT, Address, instruction, outlined
-from udfkit.lowlevel.intrinsics import count_ones, has, keep_bits, low_bits, shift_down, unlikely
+from udfkit.lowlevel.intrinsics import (
+    count_ones,
+    has,
+    keep_bits,
+    least,
+    low_bits,
+    shift_down,
+    unlikely,
+)
 
 __udfkit_unchecked__ = True
 
@@ -40,6 +48,15 @@ def _get_last_word(bitmap: Address, at: int, count: int) -> int:
         count -= 1
         word = word << 1 | get_bit(bitmap, at + count)
     return word
+
+
+@outlined
+def are_set(bitmap: Address, at: int, count: int) -> bool:
+    while count > 0:
+        if keep_bits(~get_word(bitmap, at, least(count, 64)), least(count, 64)):
+            return False
+        at, count = at + 64, count - 64
+    return True
 
 
 def compress(word: int, mask: int) -> int:

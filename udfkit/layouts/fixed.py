@@ -11,6 +11,7 @@ from udfkit.jit import vector_variants
 from udfkit.layouts.base import Layout
 from udfkit.layouts.bitmaps import get_bit, set_bit
 from udfkit.layouts.blocks import bit_words, padded
+from udfkit.layouts.gathering import AHEAD, Kept, gathered_bits
 from udfkit.lower import BOOL, FLOAT, INT, WIDE, Address, Int, as_type, assemble, macro
 from udfkit.lower.arithmetic import call_operation
 from udfkit.lower.types import TUPLE, Record, Value, bits_of
@@ -19,9 +20,6 @@ from udfkit.lowlevel.intrinsics import prefetch
 from udfkit.stored import limits
 
 __udfkit_unchecked__ = True
-
-_AHEAD = 2048
-"""Bytes. The processor's own prefetcher stops at each page's end."""
 
 
 @macro
@@ -65,7 +63,7 @@ class Numbers(Layout):
         prefetch((cursor[2] + row * self.words).view(c_uint8))
 
     def look_ahead(self, cursor: Any, row: int) -> int:
-        return _prefetch_in_loop(int(cursor[2] + row * self.words) + _AHEAD)
+        return _prefetch_in_loop(int(cursor[2] + row * self.words) + AHEAD)
 
     def as_stored(self, value: Any) -> Any:
         return as_type(value, FLOAT) if self.is_float else assume(value, self.stored)
@@ -140,6 +138,9 @@ class Booleans(Layout):
     def pad(self, values: Any, rows: int, room: Address) -> Any:
         return bit_words(values[0], values[1], rows, room), 0
 
+    def gather_values(self, values: Any, kept: Kept) -> Any:
+        return gathered_bits(values[0], kept), 0
+
     def bits(self, block: Any, word: int) -> int:
         return block[2][0].view(c_int64)[word]
 
@@ -188,6 +189,9 @@ class Nulls(Layout):
 
     def open_block(self, array: Any, first: int, rows: int, room: Address) -> Any:
         return first
+
+    def gather(self, block: Any, kept: Kept) -> Any:
+        return block
 
     def is_valid(self, cursor: Any, row: int) -> bool:
         return False

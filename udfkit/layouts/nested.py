@@ -1,17 +1,22 @@
 """Lists, maps and structs. A list is read as a list of views and registers, in the arena."""
 
-import ctypes
+import copy
+import enum
+import functools
 import itertools
 from collections.abc import Sequence
+from ctypes import c_uint8
 from typing import Any
 
 import pyarrow as pa
 
 from udfkit.layouts.base import Layout
-from udfkit.layouts.binary import Offsets
-from udfkit.layouts.bitmaps import append_bits, first_bits
+from udfkit.layouts.binary import Binary, Offsets, ascend
+from udfkit.layouts.bitmaps import append_bits, are_set, first_bits
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, give_up
-from udfkit.layouts.fixed import Numbers
+from udfkit.layouts.fixed import Nulls, Numbers
+from udfkit.layouts.gathering import AHEAD
+from udfkit.limits import VALUE_SIZE
 from udfkit.lower import (
     as_type,
     assemble,
@@ -27,14 +32,21 @@ from udfkit.lower import (
 from udfkit.lower.lattice import without_sites
 from udfkit.lower.overloads import compile_time
 from udfkit.lower.types import FIXED, TUPLE, List, Record, Type
-from udfkit.lowlevel.arena import begin_call
-from udfkit.lowlevel.intrinsics import least, unlikely
-from udfkit.lowlevel.lists import Header, Packed, header, make_room, new_header, slots
+from udfkit.lowlevel.arena import allocate, begin_call
+from udfkit.lowlevel.intrinsics import below, least, prefetch, unlikely
+from udfkit.lowlevel.lists import HEADER_SIZE, Packed, header, make_room, new_header, slots
 from udfkit.lowlevel.task import is_stopped
 
 __udfkit_unchecked__ = True
 
-_EMPTY_HEADER = bytes(ctypes.sizeof(Header))
+LENT_ROOM = 1024
+_EMPTY_HEADER = bytes(HEADER_SIZE)
+
+
+class Lending(enum.Enum):
+    """How a function takes a list. It declines one with a null, unless it takes that as it is."""
+
+    AS_IT_IS, WITHOUT_NULLS, PACKED = range(3)
 
 
 @compile_time
@@ -53,46 +65,76 @@ class Items:
 
     items: Layout
     stored: Any
+    is_plain = False
+    """Whether it reads only lists that are sound, and hold no null."""
+
+    @functools.cache  # noqa: B019  (So are layouts themselves.)
+    def plain(self, is_ascii: bool) -> Any:
+        if (
+            self.items.hides_nulls
+            or type(self.items) is Nulls
+            or not isinstance(self, Lists | FixedLists)
+        ):
+            return self
+        made = copy.copy(self)
+        made.is_plain = True
+        if isinstance(self.items, Binary):
+            made.items = self.items.plain(is_ascii)
+        return made
 
     def locate(self, values: Any, row: int) -> Any:
         """The cursor of the items, and the start and the count of a row's."""
         raise NotImplementedError
 
     def value(self, values: Any, row: int) -> Any:
-        return self._copied(self.stored.element, *self.locate(values, row))
+        return self._copied(self.stored.element, *self.locate(values, row), None)
 
-    def read_present(self, block: Any, row: int, may_pack: bool) -> Any:
-        """A row's list, as one that cannot hold a null. It declines if the row's does."""
+    def lend(self, block: Any, row: int, how: Lending, room: Any) -> Any:
+        """A row's list for one call, as one that cannot hold a null where that is known or asked.
+
+        `room` is None, or places on the stack for a header and for LENT_ROOM bytes of items. LLVM
+        keeps such a header in registers, and drops the items if the call does not read them.
+        """
         cursor, start, count = self.locate(block[2], row)
-        is_packed = may_pack and type(self.items) is Numbers
-        if not (is_packed or _is_read_in_place(self.items)) or unlikely(bool(cursor[0])):
+        if how is Lending.AS_IT_IS and not self.is_plain:
+            return self._copied(self.stored.element, cursor, start, count, room)
+        is_packed = how is Lending.PACKED and type(self.items) is Numbers
+        if not self.is_plain and _may_have_nulls(self.items, cursor):
             for at in range(count):
                 if not self.items.is_valid(cursor, start + at):
                     decline()
+        if type(self.items) is Numbers:
+            prefetch((cursor[2] + start).view(c_uint8) + AHEAD)
         if is_packed:
             return Packed(cursor[2] + start, count)
         if not _is_read_in_place(self.items):
-            return self._copied(self.items.stored, cursor, start, count)
-        view = list_at(new_header(), self.items.stored)
-        header(view).items, header(view).length = cursor[2] + start, count
-        return view
+            return self._copied(self.items.stored, cursor, start, count, room)
+        place = allocate(HEADER_SIZE) if room is None else room[0]
+        return _borrowed(self.items.stored, place, cursor[2] + start, count)
 
-    def _copied(self, element: Any, cursor: Any, start: int, count: int) -> Any:
+    def _copied(self, element: Any, cursor: Any, start: int, count: int, room: Any) -> Any:
+        if room is not None and not unlikely(count > LENT_ROOM // max(element.size, 1)):
+            self._fill(room[1].view(element), cursor, start, count)
+            return _borrowed(element, room[0], room[1], count)
         begin_call()
-        failure, made = attempt(_with_room, element, count)
+        size = HEADER_SIZE + count * element.size if below(count, VALUE_SIZE) else -1
+        failure, place = attempt(allocate, size)
         if failure:
             give_up(OUT_OF_MEMORY)
-            return list_at(table(_EMPTY_HEADER), element)
+            if room is None:
+                return list_at(table(_EMPTY_HEADER), element)
+            return _borrowed(element, room[0], room[1], 0)
+        self._fill((place + HEADER_SIZE).view(element), cursor, start, count)
+        return _borrowed(element, place if room is None else room[0], place + HEADER_SIZE, count)
+
+    def _fill(self, items: Any, cursor: Any, start: int, count: int) -> None:
         at = 0
         while at < count:
-            if element == self.items.stored:
-                slots(made)[at] = self.items.read(cursor, start + at)
+            if type_of(items).element == self.items.stored:
+                items[at] = self.items.read(cursor, start + at)
             else:
-                slots(made)[at] = self.items.read_or_none(cursor, start + at)
+                items[at] = self.items.read_or_none(cursor, start + at)
             at += 1
-        # With no capacity, the list is copied before any change: other calls may read it too.
-        header(made).length, header(made).capacity = count, 0
-        return made
 
     def as_stored(self, value: Any) -> Any:
         if _is_laid_out_as(type_of(value), self.stored):
@@ -130,6 +172,23 @@ class Items:
             buffers.has_nulls |= valid ^ first_bits(end - first)
 
 
+def _may_have_nulls(items: Layout, cursor: Any) -> bool:
+    return items.hides_nulls or type(items) is Nulls or unlikely(bool(cursor[0]))
+
+
+def _vet_items(items: Layout, cursor: Any, start: int, stop: int) -> Any:
+    if cursor[0] and not are_set(cursor[0], cursor[1] + start, stop - start):
+        decline()
+    return items.vet(cursor, start, stop)
+
+
+def _borrowed(element: Any, place: Any, items: Any, count: int) -> Any:
+    """With no capacity, the list is copied before any change: other calls may read it too."""
+    made = list_at(place, element)
+    header(made).items, header(made).length, header(made).capacity = items, count, 0
+    return made
+
+
 def _with_room(element: Any, count: int) -> Any:
     made = list_at(new_header(), element)
     make_room(made, count)
@@ -152,10 +211,20 @@ class Lists(Items, Offsets):
     def locate(self, values: Any, row: int) -> Any:
         offsets, limit, cursor = values
         start, end = offsets[row], offsets[row + 1]
-        if not 0 <= start <= end <= limit:
+        if not self.is_plain and unlikely(not 0 <= start <= end <= limit):
             give_up(MALFORMED)
             end = start
         return cursor, start, end - start
+
+    def look_into(self, cursor: Any, row: int) -> None:
+        self.items.look_at(cursor[2][2], cursor[2][0][row])
+
+    def vet(self, cursor: Any, start: int, stop: int) -> Any:
+        offsets, limit, items = cursor[2]
+        if not ascend(offsets + start, stop - start, limit):
+            decline()
+        items = _vet_items(self.items, items, offsets[start], offsets[stop])
+        return cursor[0], cursor[1], (offsets, limit, items)
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Offsets.reserve(self, buffers, rows)
@@ -194,6 +263,10 @@ class FixedLists(Items, Layout):
 
     def locate(self, values: Any, row: int) -> Any:
         return values, row * self.length, self.length
+
+    def vet(self, cursor: Any, start: int, stop: int) -> Any:
+        items = _vet_items(self.items, cursor[2], start * self.length, stop * self.length)
+        return cursor[0], cursor[1], items
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Layout.reserve(self, buffers, rows)

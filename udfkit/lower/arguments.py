@@ -9,13 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from udfkit.lower import status
+from udfkit.lower import protocol, status
 from udfkit.lower.body import Keywords
 from udfkit.lower.calls import METHOD, Named
 from udfkit.lower.errors import Refusal, Retry
 from udfkit.lower.expressions import Expressions, unknown_length
 from udfkit.lower.keyed import item_of, keys_of, payload_of
-from udfkit.lower.protocol import split_item
 from udfkit.lower.types import (
     Const,
     Record,
@@ -38,14 +37,17 @@ _MAX_SPREAD = 8
 """A function that takes this many items from `*items` is thought to take any number."""
 
 
-def _literal_index(node: ast.expr) -> int | None:
-    """One from -1 up."""
+def _is_split(node: ast.expr) -> bool:
     match node:
-        case ast.Constant(int(index)):
-            return int(index)
-        case ast.UnaryOp(ast.USub(), ast.Constant(int(1))):
-            return -1
-    return None
+        case ast.Call(ast.Attribute(_, "split"), args, []):
+            return not any(isinstance(argument, ast.Starred) for argument in args)
+    return False
+
+
+def _is_quiet(node: ast.expr) -> bool:
+    """Whether an expression is only a name or a literal."""
+    is_negative = isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
+    return is_negative or isinstance(node, ast.Constant | ast.Name)
 
 
 class Arguments(Expressions):
@@ -54,6 +56,9 @@ class Arguments(Expressions):
     def _Call(self, node: ast.Call) -> Value:
         callee, written = self.evaluate(node.func), self._arguments(node)
         self.check_callee(node, callee)
+        is_length = callee == constant(len) and len(written) == 1 and not node.keywords
+        if is_length and (length := self._length(written[0])):
+            return length
         if isinstance(callee.type, Const) and any(known(callee) is x for x in TAKE_DISPLAYS):
             is_plain = all(x.arg for x in node.keywords)
             if is_plain and not any(isinstance(x, ast.Starred) for x in written):
@@ -72,23 +77,35 @@ class Arguments(Expressions):
         return self._by_length(star, rest, call) if (items := unpack(rest)) is None else call(items)
 
     def _Subscript(self, node: ast.Subscript) -> Value:
-        """`text.split(sep)[k]` is so common that it is spared its list."""
-        match node.value, _literal_index(node.slice):
-            case ast.Call(ast.Attribute(_, "split"), [_] | [_, _] as written, []) as call, int(k):
-                if not any(isinstance(argument, ast.Starred) for argument in written):
-                    return self._item_of_split(call, constant(k))
-        return super()._Subscript(node)
+        if isinstance(node.slice, ast.Slice) or not _is_split(node.value):
+            return super()._Subscript(node)
+        return self._of_split(node.value, protocol.split_item, operator.getitem, node.slice)
 
-    def _item_of_split(self, call: ast.Call, index: Value) -> Value:
+    def iterable(self, node: ast.expr) -> Value:
+        if _is_split(node):
+            return self._of_split(node, protocol.split_pieces, None)
+        return super().iterable(node)
+
+    def _length(self, node: ast.expr) -> Value | None:
+        """`len` of a list that need never be made, if it is one."""
+        if isinstance(node, ast.ListComp):
+            return self.invoke(protocol.count_items, self.generator(node))
+        return self._of_split(node, protocol.split_count, len) if _is_split(node) else None
+
+    def _of_split(self, call: Any, shortcut: Any, use: Any, *others: ast.expr) -> Value:
+        """`use(x.split(...), *others)`. If x is text, `shortcut` gives that and spares the list."""
         callee, args = self.evaluate(call.func), self._spread(call.args)
-        if isinstance(callee.type, Record) and callee.type.shape == METHOD:
-            method, text = callee.fields
-            is_plain = not any(isinstance(value.type, Union) for value in (text, *args))
-            is_of_text = method in (constant(str.split), constant(bytes.split))
-            if is_plain and is_of_text and self.has_overload(split_item, text, index, *args):
-                return self.invoke(split_item, text, index, *args)
+        is_method = isinstance(callee.type, Record) and callee.type.shape == METHOD
+        method, text = callee.fields if is_method else (callee, callee)
+        is_of_text = method in (constant(str.split), constant(bytes.split))
+        # The split can fail only for its separator, so an index that cannot may be taken first.
+        if is_of_text and all(map(_is_quiet, others)):
+            given = text, *map(self.evaluate, others), *args
+            is_plain = not any(isinstance(value.type, Union) for value in given)
+            if is_plain and self.has_overload(shortcut, *given):
+                return self.adopt(self.key(call), self.invoke(shortcut, *given))
         pieces = self.adopt(self.key(call), self._call_with(call, callee, args, {}))
-        return self.invoke(operator.getitem, pieces, index)
+        return self.invoke(use, pieces, *map(self.evaluate, others)) if use else pieces
 
     def _by_length(
         self, star: ast.Starred, items: Value, call: Callable[[list[Value]], Value]

@@ -73,8 +73,12 @@ def overflowing(code: Builder, verb: str, part: str, x: str, y: str) -> tuple[st
         both = code.emit(f"call {pair} @llvm.smul.with.overflow.{part}({part} {x}, {part} {y})")
         result, overflowed = (code.emit(f"extractvalue {pair} {both}, {at}") for at in (0, 1))
         return result, overflowed
-    # By signs, since LLVM does not vectorise its own overflow intrinsics.
     result = code.emit(f"{verb} {part} {x}, {y}")
+    if y.isdigit():
+        bound = (1 << int(part[1:]) - 1) - int(y)
+        test = f"sge {part} {x}, {bound}" if verb == "add" else f"slt {part} {x}, {-bound}"
+        return result, code.emit(f"icmp {test}") if int(y) else "false"
+    # By signs, since LLVM does not vectorise its own overflow intrinsics.
     first = code.emit(f"xor {part} {x}, {result}")
     second = code.emit(f"xor {part} {y}, {result if verb == 'add' else x}")
     return result, code.emit(f"icmp slt {part} {code.emit(f'and {part} {first}, {second}')}, 0")

@@ -211,3 +211,18 @@ def declared_names(node: source.Definition) -> frozenset[str]:
 @functools.lru_cache(maxsize=8192)
 def yields(node: ast.AST) -> bool:
     return any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in own_nodes(_inside(node)))
+
+
+@functools.lru_cache(maxsize=1024)
+def sole_test(function: source.Definition, loop: ast.For) -> tuple[str, ast.expr] | None:
+    """The variable of a loop whose body is one `if`, and that test, if an item that fails it can be
+    passed over: the variable is the loop's alone, and the test reads no other that the loop sets.
+    """
+    match loop:
+        case ast.For(ast.Name(name), _, [ast.If(test, _, []) as only]):
+            uses = {x for x in ast.walk(function) if isinstance(x, ast.Name) and x.id == name}
+            read = {x.id for x in ast.walk(test) if isinstance(x, ast.Name)}
+            is_own = uses <= {loop.target, *ast.walk(only)}
+            if is_own and name in read and read.isdisjoint(assigned_names(only)):
+                return name, test
+    return None

@@ -421,12 +421,20 @@ class Expressions(Scopes):
         items = self._list_of(node, pairs) if is_long else record(Shape(tuple), pairs)
         return self._collect(node, dict, items) if items.type.has_list else self.invoke(dict, items)
 
-    def _GeneratorExp(self, node: Any) -> Value:
+    def iterable(self, node: ast.expr) -> Value:
+        """What a loop goes over, once."""
+        return self._read_only(node)
+
+    def generator(self, node: Any) -> Value:
+        """A comprehension's items."""
         function = desugar.generator_of(node, tuple(filter(self.cell_of, leaked_names(node))))
-        items = self._read_only(node.generators[0].iter)
+        items = self.iterable(node.generators[0].iter)
         if isinstance(node, ast.GeneratorExp):
             items = self.begun(items)
-        generator = self.call(self.closure(function), [items], {})
+        return self.call(self.closure(function), [items], {})
+
+    def _GeneratorExp(self, node: Any) -> Value:
+        generator = self.generator(node)
         if isinstance(node, ast.GeneratorExp):
             return generator
         if isinstance(node, ast.SetComp):

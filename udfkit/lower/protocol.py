@@ -32,7 +32,23 @@ def numeral_modulo(modulus: int, text: str | bytes, base: int = 10) -> Any:
 
 
 def split_item(value: str | bytes, index: int, sep: str | bytes, maxsplit: int = -1) -> Any:
-    """`value.split(sep, maxsplit)[index]`, for an index from -1 up, without making the list."""
+    """`value.split(sep, maxsplit)[index]`, without making the list."""
+
+
+def split_count(value: str | bytes, sep: str | bytes | None = None, maxsplit: int = -1) -> Any:
+    """`len(value.split(sep, maxsplit))`, likewise."""
+
+
+def split_pieces(value: str | bytes, sep: str | bytes | None = None, maxsplit: int = -1) -> Any:
+    """`value.split(sep, maxsplit)` as an iterable for one pass."""
+
+
+def count_items(items: Any) -> Any:
+    """`len(list(items))`, without making the list."""
+
+
+def characters_among(text: str, members: bytes) -> Any:
+    """A text's characters, in order, but for the ASCII ones that are not `members`."""
 
 
 def exactly(items: Any, count: int, starred: bool) -> Any:

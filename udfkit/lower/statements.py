@@ -11,14 +11,15 @@ import importlib
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import takewhile
 from types import GeneratorType
 
 from udfkit.lower import desugar, folding, lists, protocol, status
-from udfkit.lower.body import assigned_names, own_nodes, yields
+from udfkit.lower.body import assigned_names, own_nodes, sole_test, yields
 from udfkit.lower.captures import leaked_names
 from udfkit.lower.classes import own_method
 from udfkit.lower.cuts import SKIPPED
-from udfkit.lower.errors import Refusal, Retry, Skipped
+from udfkit.lower.errors import Refusal, Retry, Skipped, Unreachable
 from udfkit.lower.expressions import OPERATORS, Consumer
 from udfkit.lower.flow import UNBOUND, Label
 from udfkit.lower.handlers import Handlers
@@ -158,11 +159,40 @@ class Statements(Handlers):
 
         def consume(item: Value, again: Label) -> None:
             self.assign(node.target, item)
-            self._loop_body(node.body, again, done)
+            is_wanted = members is not None and item.parts[2] == "true"  # It is known to be ASCII.
+            self._loop_body(node.body[0].body if is_wanted else node.body, again, done)  # type: ignore[attr-defined]
 
-        items = self._read_only(node.iter)
+        items = self.iterable(node.iter)
+        if (members := self._characters_wanted(node, items)) is not None:
+            items = self.invoke(protocol.characters_among, items, constant(members))
         exhausted = self.iterate(self.key(node), items, self._assigned_in(node), consume)
         self._finish(exhausted, node.orelse, done)
+
+    def _characters_wanted(self, loop: ast.For, items: Value) -> bytes | None:
+        """Of a loop over text that is one `if` on the character alone: the ASCII ones that pass."""
+        is_text = isinstance(items.type, Record) and items.type.python is str
+        if not is_text or self.cuts.refusals or not (found := sole_test(self.body.node, loop)):
+            return None
+        name, test = found
+        if self.cell_of(name):
+            return None
+
+        def passes(code: int) -> bool | None:
+            self.write(name, constant(chr(code)))
+            outcome = self.test(test).type
+            return outcome.value if isinstance(outcome, Const) and not self.block.lines else None
+
+        before = self.block, self.variables, list(self.blocks), self.failures, self.handler
+        self.block, self.variables = self.new_block(), dict(self.variables)
+        self.failures, self.handler, scratch = Label(), None, self.block
+        try:
+            outcomes = list(takewhile(lambda x: x is not None, map(passes, range(128))))
+            is_folded = len(outcomes) == 128 and self.block is scratch
+        except Unreachable:
+            is_folded = False
+        finally:
+            self.block, self.variables, self.blocks, self.failures, self.handler = before
+        return bytes(code for code, x in enumerate(outcomes) if x) if is_folded else None
 
     def _While(self, node: ast.While) -> None:
         exhausted, done = Label(), Label()

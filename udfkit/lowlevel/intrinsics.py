@@ -1,6 +1,7 @@
 """Single instructions on words, vectors and memory."""
 
 from ctypes import c_int, c_uint8
+from typing import Any
 
 from udfkit import system
 from udfkit.lower import (
@@ -21,6 +22,7 @@ from udfkit.lower import (
 __udfkit_unchecked__ = True
 
 _COUNT, _MASK = Int(8), Int(33)
+_LETTERS = 26
 
 trailing_zeros = instruction("call i64 @llvm.cttz.i64(i64 $0, i1 false)", [INT], _COUNT)
 leading_zeros = instruction("call i64 @llvm.ctlz.i64(i64 $0, i1 false)", [INT], _COUNT)
@@ -85,6 +87,11 @@ flip_lanes = instruction(
     LANES,
 )
 """The bytes, with the ASCII case of those in a range changed."""
+swap_lanes = instruction(
+    "icmp eq <32 x i8> $0, $1\n select <32 x i1> $a, <32 x i8> $2, <32 x i8> $0", [LANES] * 3, LANES
+)
+"""The bytes, with each that equals the second's replaced by the third's."""
+or_lanes = instruction("or <32 x i8> $0, $1", [LANES, LANES], LANES)
 xor_lanes = instruction("xor <32 x i8> $0, $1", [LANES, LANES], LANES)
 
 prefetch = instruction(
@@ -135,12 +142,28 @@ def keep_bits(word: int, count: int) -> int:
     return word if count >= 64 else word & low_bits(count)
 
 
-def copy(to: Address, source: Address, size: int) -> Address:
-    """Copy whole vectors, which reads and writes up to PADDING bytes more. The end of the copy."""
-    store_lanes(to, load_lanes(source))
+def unchanged(lanes: Any) -> Any:
+    return lanes
+
+
+def raised(lanes: Any) -> Any:
+    """The bytes, with ASCII's letters in upper case."""
+    return flip_lanes(lanes, splat(ord("a")), splat(_LETTERS))
+
+
+def lowered(lanes: Any) -> Any:
+    return flip_lanes(lanes, splat(ord("A")), splat(_LETTERS))
+
+
+def copy(to: Address, source: Address, size: int, change: Any = unchanged) -> Address:
+    """Copy whole vectors, which reads and writes up to PADDING bytes more. The end of the copy.
+
+    `change` is applied to each.
+    """
+    store_lanes(to, change(load_lanes(source)))
     at = PADDING
     while unlikely(at < size):
-        store_lanes(to + at, load_lanes(source + at))
+        store_lanes(to + at, change(load_lanes(source + at)))
         at += PADDING
     return to + size
 

@@ -47,7 +47,8 @@ class Packed(NamedTuple):
     size: int
 
 
-_HEADER_SIZE = ctypes.sizeof(Header)
+HEADER_SIZE = ctypes.sizeof(Header)
+_FIRST_CAPACITY = 16
 
 
 def header(items: Any) -> Any:
@@ -61,7 +62,7 @@ def slots(items: Any) -> Any:
 
 @implements(protocol.new_header, fold=False)
 def new_header() -> Address:
-    made = allocate(_HEADER_SIZE).view(Header)
+    made = allocate(HEADER_SIZE).view(Header)
     made.items, made.length, made.capacity = None, 0, 0
     return made
 
@@ -69,7 +70,7 @@ def new_header() -> Address:
 @outlined
 def _grow(this: Any, needed: int, item_size: int) -> None:
     # A count past the limit stays past it when multiplied, and cannot wrap.
-    capacity = least(most(most(needed, this.capacity * 2), 8), VALUE_SIZE + 1)
+    capacity = least(most(most(needed, this.capacity * 2), _FIRST_CAPACITY), VALUE_SIZE + 1)
     owned = this.capacity * item_size
     if not (owned and extend(this.items + owned, capacity * item_size - owned)):
         moved = allocate(capacity * most(item_size, 1))
@@ -80,8 +81,12 @@ def _grow(this: Any, needed: int, item_size: int) -> None:
 
 def make_room(items: Any, count: int) -> None:
     """Make a list own room for `count` items. `admit` comes first."""
-    if unlikely(count > header(items).capacity):
-        _grow(header(items), most(count, len(items)), type_of(items).element.size)
+    this, size = header(items), type_of(items).element.size
+    if count > this.capacity:
+        if unlikely(this.length != 0 or count > _FIRST_CAPACITY):
+            _grow(this, most(count, len(items)), size)
+        else:
+            this.items, this.capacity = allocate(_FIRST_CAPACITY * max(size, 1)), _FIRST_CAPACITY
 
 
 def own(items: Any) -> None:

@@ -2,14 +2,17 @@
 
 import operator
 from collections.abc import Iterator
+from ctypes import c_int64
 from typing import Any
 
 from udfkit.lower import (
     PADDING,
     Address,
     Fields,
+    compile_time,
     implements,
     inside,
+    is_constant,
     outlined,
     protocol,
     represents,
@@ -226,8 +229,17 @@ def truth(value: str | bytes) -> bool:
     return inside(value).size != 0
 
 
+@compile_time
+def _as_word(value: str | bytes) -> tuple[int, int] | None:
+    """A short constant's bytes, and the mask of them."""
+    data = value if isinstance(value, bytes) else value.encode(errors="surrogatepass")
+    return (int.from_bytes(data, "little"), 256 ** len(data) - 1) if len(data) <= HEAD else None
+
+
 def _same(a: Any, b: Any) -> bool:
     x, y = inside(a), inside(b)
+    if is_constant(b) and (short := _as_word(b)):
+        return (x.size == y.size) & (x.data.view(c_int64)[0] & short[1] == short[0])
     return same_if(x.size == y.size, x.data, y.data, y.size)
 
 

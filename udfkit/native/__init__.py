@@ -46,6 +46,7 @@ from udfkit.native.conversions import decimal_to_float, join_units, plain_decima
 from udfkit.native.documents import JsonNode, read_json
 from udfkit.native.integers import checked_add, checked_multiply, checked_subtract, wide, wrap
 from udfkit.native.numerals import float32_text, parse_float32, parse_integer
+from udfkit.native.patterns import bounded_search
 from udfkit.native.reals import divide, libm, random, to_float32
 from udfkit.native.state import remembered
 from udfkit.native.text import simple_lower, simple_upper
@@ -86,6 +87,7 @@ __all__ = [
     "Unscaled",
     "Utf8",
     "Variable",
+    "bounded_search",
     "checked_add",
     "checked_multiply",
     "checked_subtract",

@@ -21,6 +21,10 @@ from udfkit.registry.overloads import Choice, refusal, waits_for_constants
 from udfkit.registry.resolved import Baked, Parameter, Resolved
 
 
+class OtherConstants(BindError):
+    """A definition's `returns=` has turned down a call's constants. Another may take them."""
+
+
 @dataclass(frozen=True)
 class _Constants:
     # Their text tells 0.0 from -0.0, finds NaN equal to itself, and can be hashed.
@@ -52,7 +56,7 @@ def _specialize(choice: Choice, constants: _Constants) -> Resolved:
     if waits_for_constants(choice):
         choice = replace(choice, result=choice.ask_returns(values))
         if choice.result is None:
-            raise BindError(f"{definition.describe()} does not take these constants")
+            raise OtherConstants(f"{definition.describe()} does not take these constants")
     try:
         entry = _Entry(choice, values).build()
     except Exception as error:

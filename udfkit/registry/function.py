@@ -105,6 +105,11 @@ class Function(Generic[P, R]):
         self._choices.clear()
         return self
 
+    def without(self, choice: Choice) -> Function[..., Any] | None:
+        """The function with all its other definitions, if it has any."""
+        others = [each for each in self.definitions if each is not choice.definition]
+        return Function(others, self.name) if others else None
+
     def choose(
         self,
         arguments: tuple[Argument, ...],

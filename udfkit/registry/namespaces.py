@@ -15,7 +15,7 @@ import pyarrow as pa
 from udfkit.errors import BindError, CompileError
 from udfkit.registry.coercion import Argument
 from udfkit.registry.definition import Definition
-from udfkit.registry.entries import specialize
+from udfkit.registry.entries import OtherConstants, specialize
 from udfkit.registry.function import Function, P, R
 from udfkit.stored import from_python, is_supported, logical
 
@@ -144,15 +144,20 @@ class Registry:
             if not isinstance(type, pa.DataType) or not is_supported(type):
                 raise BindError(f"functions cannot take {type!r}")
         constants = constants or {}
-        arguments = (Argument(logical(t), is_constant=i in constants) for i, t in enumerate(types))
+        arguments = [Argument(logical(t), is_constant=i in constants) for i, t in enumerate(types)]
         function = self.function(name, builtin=result is not None and name == "cast")
-        choice = function.choose(tuple(arguments), result=result)
-        baked = [at for at in choice.bakeable if at in constants]
-        found: Function[..., Any] = Function([choice.definition], function.name)
-        found.resolved = specialize(
-            choice, {i: from_python(constants[i], choice.types[i]) for i in baked}
-        )
-        return found
+        while True:
+            choice = function.choose(tuple(arguments), result=result)
+            baked = (at for at in choice.bakeable if at in constants)
+            stored = {at: from_python(constants[at], choice.types[at]) for at in baked}
+            found: Function[..., Any] = Function([choice.definition], function.name)
+            try:
+                found.resolved = specialize(choice, stored)
+                return found
+            except OtherConstants:
+                if not (others := function.without(choice)):
+                    raise
+                function = others
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

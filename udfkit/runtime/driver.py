@@ -8,6 +8,7 @@ from udfkit.codegen.primitives import block_words, report, rows_in
 from udfkit.layouts.bitmaps import first_bits
 from udfkit.layouts.buffers import OFF_CPU, OUT_OF_MEMORY, give_up
 from udfkit.lower import ADDRESS, INT, Effect, attempt, halt, instruction, outlined, status
+from udfkit.lower.types import TUPLE, Record
 from udfkit.lowlevel import arena
 from udfkit.lowlevel.cpython import call_python
 from udfkit.lowlevel.intrinsics import address_at, count_ones, fence, least
@@ -17,7 +18,7 @@ from udfkit.runtime.native_outputs import close_parcel, open_parcel
 
 __udfkit_unchecked__ = True
 
-_RETRY = 1
+_ADDRESSES = Record(TUPLE, (INT, INT))
 _CPU = 1
 _run_stage = instruction("call i64 $0(ptr $1, ptr $2)", [ADDRESS] * 3, INT, Effect.COSTLY)
 _get_next = instruction(
@@ -128,14 +129,13 @@ def _end_filter() -> int:
 def _run_stages(first: int, last: int) -> None:
     this = job()
     while first < last and not is_stopped() and (rows := _count(this.alive)) > 0:
-        stage = this.stages + first
+        stage, this.kept, this.places[0] = this.stages + first, rows, 0
         began = nanoseconds() if this.is_timed and first < this.filter_stages else 0
-        if _run_stage(stage.function, this, stage.slots) == _RETRY:
-            if not stage.scalar_fallback:
-                stage.scalar_fallback = address_at(
-                    call_python(this.compile_scalar_fallback, (stage.number,), INT)
-                )
-            _run_stage(stage.scalar_fallback, this, stage.slots)
+        if _run_stage(stage.function, this, stage.slots) == status.DECLINED:
+            if not stage.general:
+                function, slots = call_python(this.load_general, (stage.number,), _ADDRESSES)
+                stage.general, stage.general_slots = address_at(function), address_at(slots)
+            _run_stage(stage.general, this, stage.general_slots)
         if began:
             stage.nanoseconds += nanoseconds() - began
             stage.rows_in += rows

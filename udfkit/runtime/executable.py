@@ -53,6 +53,7 @@ class Executable:
         is_asked = any(function.strict or function.batch for function in users)
         if is_eager or payoff.is_eager() or is_asked or is_mixed or disabled not in ((), []):
             self.compile()
+            self.compiled.load()
         self.warn()
 
     @cached_property
@@ -64,8 +65,7 @@ class Executable:
             return CompiledQuery(self.written, self.schema, *options)
 
     def compile(self) -> None:
-        """Run as machine code from now on."""
-        self.compiled.load()
+        """Run as machine code from now on. A stage is loaded on use, in the form that suits."""
         vars(self).update(on_table=self.compiled.on_table, on_batch=self.compiled.on_batch)
         self.is_compiled = True
 

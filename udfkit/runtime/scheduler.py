@@ -25,6 +25,8 @@ from udfkit.stored import to_stored
 
 SMALL = 2**12
 """Fewer rows than this are never worth sharing among threads."""
+WORTH_FAST_FORMS = 2**17
+"""Rows, over all calls. Most plans that see fewer would compile two forms and gain nothing."""
 _STEPS_OF_A_BAR = 100
 _WORTH_A_THREAD = 150_000
 """Nanoseconds of work, below which waking another thread costs more than it saves."""
@@ -68,7 +70,7 @@ class Scheduler:
         functions = [program.compiler(site.function) for site in program.sites]
         # Python holds the GIL anyway, and side effects should come in the order of the rows.
         self._is_serial = any(function.refusals for function in functions)
-        self._row_time = 10.0
+        self._row_time, self._rows_so_far = 10.0, 0
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
 
@@ -118,6 +120,9 @@ class Scheduler:
 
     def borrow(self, rows: int) -> Worker:
         """A worker for a call of so many rows, of which it may get only some."""
+        self._rows_so_far += rows
+        if self._rows_so_far >= WORTH_FAST_FORMS:
+            self.program.speed_up()
         try:
             worker = self._idle.pop()
         except IndexError:

@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.codegen.job import STAGING, Job, Request, StageEntry
-from udfkit.codegen.program import Program
+from udfkit.codegen.program import Code, Program
 from udfkit.errors import InputError, LimitError
 from udfkit.jit import units
 from udfkit.layouts import buffers as troubles
@@ -67,7 +67,7 @@ class Worker:
         self._task = task = job.writer.task
         task.host = cpython.HOST
         task.stop = ctypes.cast(self._address + Job.stop_flag.offset, type(task.stop))
-        job.uses_arena, job.is_timed = program.uses_arena, order.is_adaptive
+        job.is_timed = order.is_adaptive
 
         self._scratch = ctypes.create_string_buffer(sum(program.temporaries))
         job.scratch = ctypes.addressof(self._scratch)
@@ -82,6 +82,7 @@ class Worker:
         job.output_count, job.output_bits = len(bits), (ctypes.c_int64 * len(bits))(*bits)
         job.release_parcel = _release_parcel()
         self._arranged: Sequence[int] = ()
+        self._code: Sequence[Code] = ()
         self._columns: Any = None
 
         self.outputs = Outputs(program, job)
@@ -92,11 +93,9 @@ class Worker:
             self.outputs.grow,
             self.stopper.stoppable(self.replayer.replay),
             self.stopper.stoppable(self.replayer.call_batch),
-            lambda number: (program.scalar_fallback(number).unit.address,),
+            lambda number: (program.general(number).addresses,),
         )
-        job.writer.grow, job.replay, job.call_batch, job.compile_scalar_fallback = map(
-            id, self._callbacks
-        )
+        job.writer.grow, job.replay, job.call_batch, job.load_general = map(id, self._callbacks)
 
     def begin(self, rows: int) -> None:
         """Get ready for a call of so many rows."""
@@ -111,7 +110,7 @@ class Worker:
         """Write the outputs from row `written` on. False if it was stopped, or a row failed."""
         job = self.job
         data, start, stop, _, selection = morsel
-        if self._arranged is not self.order.stages:
+        if self._arranged is not self.order.stages or self._code is not self.program.code:
             self._arrange()
         if columns is not self._columns:
             job.columns = self._columns = columns
@@ -159,11 +158,10 @@ class Worker:
             cpython.raise_kept(self._task.exception)
 
     def _arrange(self) -> None:
-        self._arranged = self.order.stages
-        for at, number in enumerate(self._arranged):
-            code = self.program.code[number]
-            slots = ctypes.cast(ctypes.c_char_p(code.slots), ctypes.c_void_p)
-            self._stages[at] = StageEntry(code.unit.address, None, slots, number)
+        order, code = self.order.stages, self.program.code
+        for at, number in enumerate(order):
+            self._stages[at] = StageEntry(*code[number].addresses, number)
+        self._arranged, self._code, self.job.uses_arena = order, code, self.program.uses_arena
 
     def _explain_stop(self) -> None:
         """Raise the reason, unless that is another thread's failure."""

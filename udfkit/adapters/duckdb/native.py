@@ -140,6 +140,7 @@ class _Kernel:
         self.executable = executable
         # Compiled now, whatever the rows: DuckDB's threads have no way to start in CPython.
         (self.scheduler,) = executable.compiled.schedulers
+        self.scheduler.program.speed_up()
         self.locals: list[_Local] = []
         self.shared = callbacks.Kernel(owner=id(self), add_local=_add_local)
         self.run = _compiled(callbacks.run, ADDRESS)

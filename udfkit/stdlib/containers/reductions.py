@@ -4,8 +4,9 @@ import functools
 import sys
 from typing import Any
 
-from udfkit.lower import checked, decline, implements, type_of
-from udfkit.lowlevel.integers import word
+from udfkit.lower import FLOAT, Int, checked, compile_time, decline, implements, protocol, type_of
+from udfkit.lower.types import List, Type
+from udfkit.lowlevel.integers import LENGTH, assume, word
 from udfkit.stdlib.containers.equality import has_own_comparisons
 from udfkit.stdlib.containers.sorting import check_ordered
 from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
@@ -44,6 +45,14 @@ def _narrowed(item: Any) -> Any:
     return word(item) if type(item) is int else item
 
 
+@implements(protocol.count_items, fold=False)
+def count_items(items: Any) -> int:
+    count = 0
+    for _ in items:
+        count += 1
+    return assume(count, LENGTH)
+
+
 @implements(sum)
 @checked
 def total(iterable: Any, /, start: Any = 0) -> Any:
@@ -59,7 +68,23 @@ def total(iterable: Any, /, start: Any = 0) -> Any:
     return start
 
 
+@compile_time
+def _holds_numbers(kind: Type) -> bool:
+    return isinstance(kind, List) and (kind.element is FLOAT or isinstance(kind.element, Int))
+
+
 def _extreme(iterable: Any, key: Any, default: Any, is_least: bool) -> Any:
+    if (
+        key is None
+        and isinstance(iterable, list)
+        and _holds_numbers(type_of(iterable))
+        and iterable
+    ):
+        # With nothing to test for being the first, a round has no branch.
+        found = iterable[0]
+        for item in iterable:
+            found = item if (item < found if is_least else item > found) else found
+        return found
     best = None
     for item in in_any_order(iterable):
         rank = item if key is None else key(item)

@@ -43,6 +43,7 @@ __udfkit_unchecked__ = True
 _MAX_SIZE = 6000
 """Lines, and words pushed, past which compiling would take longer than it saves."""
 _SPARE_FRAMES = 16
+_MOST_ROUNDS = 1024
 
 _ANCHORS = {
     "AT_BEGINNING": "at == 0",
@@ -62,6 +63,8 @@ def matcher(data, resume, end, forbidden, marks):
     {variables} = 0
     while True:
         spend(1 + (end >> 12))
+        if {is_bounded} and unlikely((rounds := rounds + 1) > {most_rounds}):
+            decline()
         if {loops} and again:
             label, again = again, 0
         elif {pushes} and depth:
@@ -82,7 +85,9 @@ def matcher(data, resume, end, forbidden, marks):
 
 
 class Mode(enum.Enum):
-    SEARCH, MATCH, FULLMATCH = range(3)
+    """A bounded search declines after _MOST_ROUNDS, each of which is linear in the text."""
+
+    SEARCH, MATCH, FULLMATCH, BOUNDED_SEARCH = range(4)
 
 
 @compile_time
@@ -103,7 +108,7 @@ class _Writer:
         self.namespace["__udfkit_unchecked__"] = True
         self.lines: list[str] = []
         self.numbers = itertools.count(1)
-        self.variables = ["again", "label", "start", "at", "floor"]
+        self.variables = ["again", "label", "start", "at", "floor", "rounds"]
         self.saved = [f"{side}{n}" for n in sorted(self.tree.optional) for side in ("from", "to")]
         """The variables that going back to a choice restores."""
         self.saved += ["closed"] if self.saved else []
@@ -127,13 +132,15 @@ class _Writer:
 
         head = nodes[0] if nodes else None
         is_anchored = isinstance(head, Anchor) and _ANCHORS[head.name] == "at == 0"
-        is_search = self.mode is Mode.SEARCH and not is_anchored
+        is_search = self.mode in (Mode.SEARCH, Mode.BOUNDED_SEARCH) and not is_anchored
         others = self.constant(steps.byte_set(~self.first_bytes(need_of(nodes, last))))
         self.namespace["FRAME"] = Record(TUPLE, (INT,) * (3 + len(self.saved)))
         return _MATCHER.format(
             room=self.pushes and self.pushes + _SPARE_FRAMES,
             last_start="end" if is_search else "resume",
             variables=" = ".join([*self.variables, "closed", *marks]),
+            is_bounded=self.mode is Mode.BOUNDED_SEARCH,
+            most_rounds=_MOST_ROUNDS,
             loops=self.loops,
             pushes=self.pushes,
             start=f"skip_bytes({others}, data, resume, end)" if is_search else "resume",

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from ctypes import c_int64
 from typing import Any
 
+from udfkit import native
 from udfkit.lower import (
     PADDING,
     Refusal,
@@ -105,6 +106,14 @@ def _matches(pattern: Any, subject: Any, pos: int, endpos: int, marks: Any) -> I
 @implements(re.Pattern.search, fold=False)
 def search(pattern: Pattern, string: Subject, pos: int = 0, endpos: int = _END) -> Any:
     return for_each_member(_first, pattern, string, pos, endpos, Mode.SEARCH)
+
+
+@implements(native.bounded_search, fold=False)
+def bounded_search(pattern: Pattern, text: bytes, start: int, search: Any) -> Any:
+    marks, (data, size, _) = allocate(_marks_size(pattern)), inside(text)
+    matcher = matcher_for(pattern, Mode.BOUNDED_SEARCH)
+    is_found = matcher(data, least(most(word(start), 0), size), size, -1, marks.view(c_int64))
+    return Match(pattern, text, marks) if is_found else None
 
 
 @implements(re.Pattern.match, fold=False)

@@ -5,14 +5,7 @@ from typing import Any
 from udfkit import native
 from udfkit.lower import PADDING, Address, Static, implements, inside, outlined
 from udfkit.lowlevel.arena import allocate
-from udfkit.lowlevel.intrinsics import (
-    flip_lanes,
-    load_lanes,
-    splat,
-    store_lanes,
-    unlikely,
-    xor_lanes,
-)
+from udfkit.lowlevel.intrinsics import copy, lowered, raised, unlikely, xor_lanes
 from udfkit.lowlevel.strings import first_lanes, is_ascii, is_narrow, like, size_of
 from udfkit.lowlevel.task import pace, spend_on
 from udfkit.stdlib.text import buffer, utf8
@@ -20,29 +13,16 @@ from udfkit.stdlib.text.tables import ascii_members, converted, is_member, membe
 
 __udfkit_unchecked__ = True
 
-_LETTERS = 26
 _CAPITAL_SIGMA, _FINAL_SIGMA = 0x3A3, 0x3C2
 
 
-def _raised(lanes: Any) -> Any:
-    return flip_lanes(lanes, splat(ord("a")), splat(_LETTERS))
-
-
-def _lowered(lanes: Any) -> Any:
-    return flip_lanes(lanes, splat(ord("A")), splat(_LETTERS))
-
-
 def _swapped(lanes: Any) -> Any:
-    return xor_lanes(xor_lanes(_raised(lanes), _lowered(lanes)), lanes)
+    return xor_lanes(xor_lanes(raised(lanes), lowered(lanes)), lanes)
 
 
 def _change_ascii(value: Any, change: Any) -> Any:
-    data, size = inside(value).data, size_of(value)
-    start, at = allocate(size), PADDING
-    store_lanes(start, change(load_lanes(data)))
-    while unlikely(at < size):
-        store_lanes(start + at, change(load_lanes(data + at)))
-        at += PADDING
+    size = size_of(value)
+    copy(start := allocate(size), inside(value).data, size, change)
     return like(value, start, size, True)
 
 
@@ -97,7 +77,7 @@ def convert_each(text: str, convert: Static[Any]) -> str:
 
 def change_case(value: Any, convert: Any, is_upper: bool) -> Any:
     if is_narrow(value):
-        return _change_ascii(value, _raised if is_upper else _lowered)
+        return _change_ascii(value, raised if is_upper else lowered)
     return convert_each(value, convert)
 
 
@@ -135,7 +115,7 @@ def swapcase(value: Any) -> Any:
 def capitalize(value: Any) -> Any:
     if not is_narrow(value):
         return convert_each(value, str.capitalize)
-    result = _change_ascii(value, _lowered)
+    result = _change_ascii(value, lowered)
     data = inside(result).data
     data[0] -= 32 * is_member(data[0], ascii_members(bytes.islower))
     return result
@@ -146,7 +126,7 @@ def capitalize(value: Any) -> Any:
 def title(value: Any) -> Any:
     if not is_narrow(value):
         return convert_each(value, str.title)
-    result = _change_ascii(value, _lowered)
+    result = _change_ascii(value, lowered)
     data, at, follows_letter = inside(result).data, 0, False
     while at < size_of(result):
         is_letter = is_member(data[at], ascii_members(bytes.islower))

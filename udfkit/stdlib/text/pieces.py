@@ -1,5 +1,6 @@
 """Taking text and bytes apart, and putting them together: strip, split, join and replace."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from udfkit.lower import (
@@ -12,15 +13,39 @@ from udfkit.lower import (
     outlined,
     protocol,
 )
+from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import word
+from udfkit.lowlevel.intrinsics import (
+    copy,
+    count_ones,
+    keep_bits,
+    least,
+    most,
+    splat,
+    swap_lanes,
+    trailing_zeros,
+    unlikely,
+    unrolled,
+)
 from udfkit.lowlevel.lists import slots
-from udfkit.lowlevel.strings import character_size, is_narrow, part, require_alike, size_of
+from udfkit.lowlevel.strings import (
+    WINDOW,
+    character_size,
+    is_narrow,
+    like,
+    part,
+    require_alike,
+    size_of,
+    window,
+)
 from udfkit.lowlevel.task import pace, spend_on
 from udfkit.stdlib.text import buffer, utf8
-from udfkit.stdlib.text.search import locate
-from udfkit.stdlib.text.tables import ascii_members, is_member, passes
+from udfkit.stdlib.text.search import byte_marks, is_byte, locate
+from udfkit.stdlib.text.tables import ascii_members, is_member, member_lanes, passes
 
 __udfkit_unchecked__ = True
+
+_MOST_UNROLLED = 16
 
 
 def _after(value: Any, at: int) -> int:
@@ -57,13 +82,18 @@ def _strip_items(value: Any, chars: Any, left: bool, right: bool) -> Any:
 
 
 def _strip_bytes(value: Any, members: bytes, left: bool, right: bool) -> Any:
+    """Up to one byte at each end takes no branch: whether there is one is hard to predict."""
     data, start, stop = inside(value).data, 0, size_of(value)
-    while left and start < stop and is_member(data[start], members):
-        start += 1
-        pace(start)
-    while right and start < stop and is_member(data[stop - 1], members):
-        pace(stop)
-        stop -= 1
+    if left:
+        start += (stop > 0) & is_member(data[0], members)
+        while unlikely((start < stop) & is_member(data[start], members)):
+            start += 1
+            pace(start)
+    if right:
+        stop -= (start < stop) & is_member(data[most(stop - 1, 0)], members)
+        while unlikely((start < stop) & is_member(data[most(stop - 1, 0)], members)):
+            pace(stop)
+            stop -= 1
     return part(value, start, stop)
 
 
@@ -141,18 +171,90 @@ def _split(value: Any, sep: Any, limit: int, backward: bool) -> list[Any]:
         start, stop = (start, at) if backward else (at + size_of(sep), stop)
 
 
+def _between_bytes(value: Any, sep: Any) -> Iterator[Any]:
+    start, base, marks = 0, 0, byte_marks(value, sep, 0)
+    while start <= size_of(value):
+        while unlikely(not marks):
+            pace(base := base + WINDOW)
+            marks = byte_marks(value, sep, base)
+        stop = base + trailing_zeros(marks)
+        yield part(value, start, stop)
+        start, marks = stop + 1, marks & marks - 1
+
+
+def _word_edges(value: Any, at: int, is_in_word: bool) -> int:
+    """Of the next WINDOW bytes of ASCII, those at which a word starts or has just ended."""
+    left = least(size_of(value) - at, WINDOW)
+    solid = keep_bits(~window(member_lanes, inside(value).data + at, left, _spaces(value)), left)
+    return solid ^ (solid << 1 | is_in_word)
+
+
+def _ascii_words(value: Any) -> Iterator[Any]:
+    start, base, edges = -1, 0, _word_edges(value, 0, False)
+    while True:
+        while unlikely(not edges):
+            if (base := base + WINDOW) > size_of(value):
+                return
+            pace(base)
+            edges = _word_edges(value, base, start >= 0)
+        at, edges = base + trailing_zeros(edges), edges & edges - 1
+        if start >= 0:
+            yield part(value, start, at)
+        start = at if start < 0 else -1
+
+
+def _is_whole(maxsplit: int) -> bool:
+    return is_constant(maxsplit) and maxsplit < 0
+
+
 @implements(str.split, bytes.split)
 def split(value: Any, sep: str | bytes | None = None, maxsplit: int = -1) -> list[Any]:
+    if sep is None:
+        if _is_whole(maxsplit) and is_narrow(value):
+            return list(_ascii_words(value))
+    elif _is_whole(maxsplit) and is_byte(sep):
+        require_alike(value, sep)
+        return list(_between_bytes(value, sep))
     return _split(value, sep, word(maxsplit), False)
 
 
-@implements(protocol.split_item)
-def split_item(value: str | bytes, index: Static[int], sep: str | bytes, maxsplit: int = -1) -> Any:
+@implements(protocol.split_pieces, fold=False)
+def split_pieces(value: str | bytes, sep: str | bytes | None = None, maxsplit: int = -1) -> Any:
+    if sep is not None and _is_whole(maxsplit) and is_byte(sep):
+        require_alike(value, sep)
+        return _between_bytes(value, sep)
+    return split(value, sep, maxsplit)
+
+
+@implements(protocol.split_count, fold=False)
+def split_count(value: str | bytes, sep: str | bytes | None = None, maxsplit: int = -1) -> int:
+    if sep is not None:
+        _require_separator(value, sep)
+        return value.count(sep) + 1 if maxsplit < 0 else min(value.count(sep), maxsplit) + 1
+    if _is_whole(maxsplit) and is_narrow(value) and size_of(value) < WINDOW:
+        return count_ones(_word_edges(value, 0, False)) >> 1
+    return len(split(value, None, maxsplit))
+
+
+@implements(protocol.split_item, fold=False)
+def split_item(value: str | bytes, index: int, sep: str | bytes, maxsplit: int = -1) -> Any:
     _require_separator(value, sep)
-    start, size, limit, number = 0, size_of(value), word(maxsplit), 0
+    start, size, limit, wanted = 0, size_of(value), word(maxsplit), word(index)
+    if _is_whole(maxsplit) and is_byte(sep):
+        if is_constant(index) and index == -1:
+            return part(value, locate(value, sep, 0, size, True) + 1, size)
+        if is_constant(index) and 0 <= index < _MOST_UNROLLED:
+            marks = byte_marks(value, sep, 0)
+            for _ in unrolled(index, 1):
+                start, marks = trailing_zeros(marks) + 1, marks & marks - 1
+            if not unlikely(not marks):
+                return part(value, start, trailing_zeros(marks))
+    if wanted < -1 and (wanted := wanted + split_count(value, sep, maxsplit)) < 0:
+        raise IndexError
+    start = number = 0
     while True:
         at = locate(value, sep, start, size) if limit < 0 or number < limit else -1
-        if number == index or (at < 0 and index < 0):
+        if number == wanted or (at < 0 and wanted < 0):
             return part(value, start, size if at < 0 else at)
         if at < 0:
             raise IndexError
@@ -234,7 +336,6 @@ def join(sep: Any, items: Any, /) -> Any:
     return buffer.finish(out, sep, ascii)
 
 
-@outlined
 def _replace(value: Any, old: Any, new: Any, count: int, found: int) -> Any:
     data, size = inside(value).data, size_of(value)
     spend_on(size)
@@ -250,9 +351,21 @@ def _replace(value: Any, old: Any, new: Any, count: int, found: int) -> Any:
     return buffer.finish(out, value, is_narrow(value) & is_narrow(new))
 
 
+@outlined
+def _replace_any(value: Any, old: Any, new: Any, count: int, found: int) -> Any:
+    return _replace(value, old, new, count, found)
+
+
 @implements(str.replace, bytes.replace)
 def replace(value: Any, old: str | bytes, new: str | bytes, count: int = -1, /) -> Any:
     require_alike(value, old)
     require_alike(value, new)
-    limit, found = word(count), locate(value, old, 0, size_of(value))
-    return value if found < 0 else _replace(value, old, new, limit, found)
+    data, size = inside(value).data, size_of(value)
+    if _is_whole(count) and is_byte(old) and is_byte(new):
+        before, after = splat(inside(old).data[0]), splat(inside(new).data[0])
+        copy(start := allocate(size), data, size, lambda lanes: swap_lanes(lanes, before, after))
+        return like(value, start, size, is_narrow(value))
+    limit, found = word(count), locate(value, old, 0, size)
+    if found < 0:
+        return value
+    return (_replace if is_constant(old) else _replace_any)(value, old, new, limit, found)

@@ -16,7 +16,7 @@ from udfkit.lower import (
     outlined,
 )
 from udfkit.lowlevel.arena import allocate
-from udfkit.lowlevel.integers import word
+from udfkit.lowlevel.integers import LENGTH, assume, word
 from udfkit.lowlevel.intrinsics import (
     below,
     count_ones,
@@ -89,9 +89,17 @@ def _in_windows(
 def _scan(data: Address, size: int, needle: Address, count: int, backward: bool) -> int:
     """Linear for a needle of 1 to PADDING bytes, since one comparison then decides a place."""
     places = size - count + 1
-    if unlikely(not below(places - 1, WINDOW)):
-        return _in_windows(data, places, needle, count, backward) if places > 0 else -1
-    return _in_window(data, places, needle, count, backward)
+    if unlikely(places <= 0):
+        return -1
+    near = least(places, WINDOW)
+    skipped = places - near if backward else 0
+    if (found := _in_window(data + skipped, near, needle, count, backward)) >= 0:
+        return skipped + found
+    if not unlikely(places > WINDOW):
+        return -1
+    skipped = 0 if backward else WINDOW
+    found = _in_windows(data + skipped, places - WINDOW, needle, count, backward)
+    return -1 if found < 0 else skipped + found
 
 
 def _morris_pratt(data: Address, size: int, needle: Address, count: int, backward: bool) -> int:
@@ -146,6 +154,23 @@ def locate(value: Any, needle: Any, start: int, stop: int, backward: bool = Fals
     else:
         found = _search(data, size, inside(needle).data, size_of(needle), backward)
     return -1 if found < 0 else start + found
+
+
+@compile_time
+def _has_one_byte(needle: str | bytes) -> bool:
+    return len(needle) == 1 and (isinstance(needle, bytes) or needle.isascii())
+
+
+def is_byte(needle: Any) -> bool:
+    """Whether a needle is a constant of one byte, which can be found 64 places at a time."""
+    return is_constant(needle) and _has_one_byte(needle)
+
+
+def byte_marks(value: Any, needle: Any, at: int) -> int:
+    """A bit for each of the next WINDOW bytes that is the needle, and one for the value's end."""
+    left = size_of(value) - at
+    found = window(_is_byte, inside(value).data + at, least(left, WINDOW), inside(needle).data, 0)
+    return found | (left < WINDOW) << left
 
 
 def _needle(value: Any, sub: Any) -> Any:
@@ -208,11 +233,11 @@ def contains(value: str | bytes, sub: Needle) -> bool:
 
 def _count_byte(data: Address, size: int, byte: Address) -> int:
     spend_on(size)
-    total = at = 0
-    while at < size:
+    total, at = count_ones(window(_is_byte, data, least(most(size, 0), WINDOW), byte, 0)), WINDOW
+    while unlikely(at < size):
         total += count_ones(window(_is_byte, data + at, least(size - at, WINDOW), byte, 0))
         at += WINDOW
-    return total
+    return assume(total, LENGTH)
 
 
 @implements(str.count, bytes.count)

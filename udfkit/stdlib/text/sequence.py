@@ -6,14 +6,17 @@ from numbers import Integral
 from typing import Any
 
 from udfkit.limits import VALUE_SIZE
-from udfkit.lower import PADDING, implements, inside, outlined
+from udfkit.lower import PADDING, Address, implements, inside, outlined, protocol
 from udfkit.lowlevel.arena import allocate, commit, reserve
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import (
     below,
     copy,
+    count_ones,
     equal_lanes,
     fill,
+    high_lanes,
+    lead_lanes,
     least,
     load_lanes,
     most,
@@ -24,6 +27,7 @@ from udfkit.lowlevel.intrinsics import (
 from udfkit.lowlevel.lists import position
 from udfkit.lowlevel.ranges import slice_bounds
 from udfkit.lowlevel.strings import (
+    WINDOW,
     Bytes,
     Text,
     character_size,
@@ -33,9 +37,11 @@ from udfkit.lowlevel.strings import (
     part,
     require_alike,
     size_of,
+    window,
 )
-from udfkit.lowlevel.task import pace, spend_on, stretch
+from udfkit.lowlevel.task import pace, spend, spend_on, stretch
 from udfkit.stdlib.text import buffer
+from udfkit.stdlib.text.tables import member_lanes
 from udfkit.stdlib.text.utf8 import before, offset_of
 
 __udfkit_unchecked__ = True
@@ -101,6 +107,34 @@ def _stride(value: Any, start: int, step: int, count: int) -> Any:
                 at, left = before(data, at), left + 1
     commit(to)
     return like(value, first, to - first, is_narrow(value))
+
+
+def _may_be_wanted(data: Address, members: bytes) -> int:
+    lanes = load_lanes(data)
+    return member_lanes(data, members) | high_lanes(lanes) & lead_lanes(lanes)
+
+
+@implements(protocol.characters_among, fold=False)
+def characters_among(text: str, members: bytes) -> Iterator[str]:
+    """ASCII's rounds are counted first, so that LLVM can do without a loop that only counts."""
+    data, size, ascii = inside(text)
+    base = 0
+    while base < size:
+        left = least(size - base, WINDOW)
+        spend(left)
+        if ascii:
+            marks = window(member_lanes, data + base, left, members)
+            count = count_ones(marks)
+            while count:
+                yield Text(data + base + trailing_zeros(marks), 1, True)
+                marks, count = marks & marks - 1, count - 1
+        else:
+            marks = window(_may_be_wanted, data + base, left, members)
+            while marks:
+                at = data + base + trailing_zeros(marks)
+                yield Text(at, character_size(at[0]), at[0] < 0x80)
+                marks &= marks - 1
+        base += WINDOW
 
 
 @implements(reversed)
