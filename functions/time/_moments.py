@@ -219,8 +219,10 @@ class Moment(NamedTuple):
     """A date, a time or a timestamp as a wall clock shows it."""
 
     days: int
-    nanos: int
+    nanos: int = 0
     """Since midnight."""
+    seconds: int = 0
+    """Likewise. They are quicker to come by apart than from the nanoseconds."""
     offset: int = 0
     """Seconds ahead of UTC."""
 
@@ -231,7 +233,13 @@ def moment_of(value: Ticks) -> Moment:
         count, per_second = micros_of(value), SECOND
     offset, per_day = offset_at(count, per_second, zone), 86_400 * per_second
     wall = checked_add(count, offset * per_second)
-    return Moment(wall // per_day, wall % per_day * (NANOS // per_second), offset)
+    nanos = wall % per_day * (NANOS // per_second)
+    return Moment(wall // per_day, nanos, wall // per_second % 86_400, offset)
+
+
+def moment_at(nanos: int) -> Moment:
+    """A time of day."""
+    return Moment(0, nanos, nanos // NANOS)
 
 
 def rounded(value: Ticks) -> Ticks:
@@ -245,13 +253,13 @@ def moment_reader(type: pa.DataType, exact: bool = False) -> Callable[[Any], Mom
         per_day = MILLIS_A_DAY if type == pa.date64() else 1
 
         def of_date(stored: int) -> Moment:
-            return Moment(checked_add(stored // per_day, 0, bits=32), 0)
+            return Moment(checked_add(stored // per_day, 0, bits=32))
 
         return of_date
     per_second, zone = clock_of(type)
 
     def of_time(stored: int) -> Moment:
-        return Moment(0, checked_multiply(stored, NANOS // per_second))
+        return moment_at(checked_multiply(stored, NANOS // per_second))
 
     def of_timestamp(stored: int) -> Moment:
         value = Ticks(stored, per_second, zone)

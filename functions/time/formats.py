@@ -75,7 +75,7 @@ def _week(days: int, into_week: int) -> int:
 
 
 def _seconds(at: Moment) -> int:
-    return at.nanos // NANOS
+    return at.seconds
 
 
 _NUMBERS = (
@@ -170,7 +170,7 @@ def _format_first(format: Constant[str], value: Ticks, *, state: Any) -> Utf8:
 
 @strftime.overload(prepare=_unrolled)
 def _format_date(value: Days, format: Constant[str], *, state: Any) -> Utf8:
-    return _write(state, Moment(value, 0), None)
+    return _write(state, Moment(value), None)
 
 
 @strftime.overload(prepare=lambda format: _steps(format))

@@ -28,6 +28,7 @@ from udfkit_functions.time._moments import (
     SECOND,
     Moment,
     Span,
+    moment_at,
     moment_of,
     moment_reader,
     part_named,
@@ -56,7 +57,7 @@ def _year_and_week(at: Moment) -> int:
 
 def _ticks(at: Moment, per_second: int) -> int:
     """Since 1970 began, in UTC."""
-    seconds = at.days * 86_400 - at.offset + at.nanos // NANOS
+    seconds = at.days * 86_400 - at.offset + at.seconds
     part = at.nanos % NANOS // (NANOS // per_second)
     early = seconds < 0  # The least timestamp's second is itself out of range.
     return checked_add(checked_multiply(seconds + early, per_second), part - early * per_second)
@@ -172,14 +173,14 @@ PARTS = {
     "hour": Part(
         "The hour of the day, or an interval's whole hours.",
         18,
-        lambda at: at.nanos // (3600 * NANOS),
+        lambda at: at.seconds // 3600,
         lambda of: toward_zero(of[2], 3600 * NANOS),
         of_time=True,
     ),
     "minute": Part(
         "The minute of the hour.",
         45,
-        lambda at: at.nanos // (60 * NANOS) % 60,
+        lambda at: at.seconds // 60 % 60,
         lambda of: toward_zero(left_over(of[2], 3600 * NANOS), 60 * NANOS),
         of_time=True,
     ),
@@ -359,7 +360,7 @@ def _part_of_timestamp(part: str, value: Ticks, *, state: int) -> float:
 def _part_of_time(part: str, value: TimeOfDay, *, state: int) -> float:
     for position, known in enumerate(_IN_ORDER):
         if known.of_time and position == state:
-            return float(known.of_moment(Moment(0, checked_multiply(value, 1000))))
+            return float(known.of_moment(moment_at(checked_multiply(value, 1000))))
     raise ValueError(f"a time has no {part}")
 
 

@@ -6,6 +6,7 @@ import random
 import duckdb
 import pyarrow as pa
 import pytest
+from fuzz import sql_patterns
 from support.interpreting import values
 
 import udfkit as uk
@@ -94,3 +95,16 @@ def test_time_is_linear():
     columns = {"s": ["a" * 200_000]}
     assert values("regexp_matches(s, '(a|aa)+b')", columns) == [False]
     assert values("regexp_extract(s, '(a*)*b', 1)", columns) == [""]
+
+
+def test_compiled_patterns_agree_with_re2():
+    counts, faults = zip(*map(sql_patterns.fuzz, range(4)))
+    assert sum(counts) >= 8 and not any(faults)
+
+
+@pytest.mark.parametrize("pattern", ["(a+)+b", "(a|aa)*b", "a*a*a*a*a*b"])
+def test_a_pattern_that_would_backtrack_for_ever_is_left_to_re2_for_that_row(pattern):
+    table = pa.table({"s": ["aab", "a" * 50_000, "c"]})
+    plan = uk.compile(table.schema, {"r": f"regexp_matches(s, '{pattern}')"})
+    assert plan(table)["r"].to_pylist() == [True, False, False]
+    assert "call_regexp_matches" in plan.source and sum(plan.replayed.values()) <= 1

@@ -14,7 +14,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-FUZZERS = ["trees", "bodies", "parsers", "elementary", "groups", "applied"]
+FUZZERS = ["trees", "bodies", "parsers", "elementary", "groups", "applied", "sql_patterns"]
 
 
 def main():

@@ -38,8 +38,9 @@ def plan_faults(grower, trees, place=unaligned):
     # Of many outputs, one fails on nearly every row, so a plan that raises gets only a few.
     for on_error, outputs in ("null", trees), ("raise", rng.sample(trees[-12:], 2)):
         where = grower.condition() if rng.random() < 0.4 else None
+        turn = rng.choice([0, 0, 1500, scheduler.WORTH_FAST_FORMS])
         with (
-            mock.patch.multiple(scheduler, _WORTH_A_THREAD=1, SMALL=64),
+            mock.patch.multiple(scheduler, _WORTH_A_THREAD=1, SMALL=64, WORTH_FAST_FORMS=turn),
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore", uk.FallbackWarning)

@@ -7,21 +7,12 @@ import sys
 
 import pyarrow as pa
 import pytest
+from support.samples import chunked
 
 import udfkit as uk
 from udfkit.runtime import scheduler
 
 ROWS = 3000
-
-
-def _chunked(values, kind, rng):
-    """Chunks of odd lengths, each a slice, so that words and bitmaps start anywhere."""
-    chunks, at = [], 0
-    while at < len(values):
-        size, skipped = rng.choice([1, 63, 64, 65, 200, 1100]), rng.randrange(9)
-        chunks.append(pa.array(values[:skipped] + values[at : at + size], kind)[skipped:])
-        at += size
-    return pa.chunked_array(chunks, kind)
 
 
 def _like(pattern):
@@ -31,6 +22,8 @@ def _like(pattern):
 WORDS = ["", "a", "ab", "ab\0", "abc", "abcdefg", "abcdefgh", "abcdefé", "ÿÿÿa", "b" * 63, "b" * 70]
 SIFTED = {
     "s = 'ab'": lambda s: s == "ab",
+    "s <> 'ab'": lambda s: s != "ab",
+    "s <> 'abcdefgh' AND starts_with(s, 'a')": lambda s: s != "abcdefgh" and s.startswith("a"),
     "s = 'ÿÿÿa'": lambda s: s == "ÿÿÿa",
     "s = 'abcdefgh'": lambda s: s == "abcdefgh",
     f"s = '{'b' * 70}'": lambda s: s == "b" * 70,
@@ -55,7 +48,7 @@ def test_sifted_text(kind):
     weights = [9] * 9 + [1, 1]
     values = ["".join(rng.choices(WORDS, weights, k=rng.choice([1, 1, 2]))) for _ in range(ROWS)]
     values = [None if rng.random() < 0.1 else value for value in values]
-    table = pa.table({"s": _chunked(values, kind, rng), "n": range(ROWS)})
+    table = pa.table({"s": chunked(values, kind, rng), "n": range(ROWS)})
     outputs = {str(at): test for at, test in enumerate(SIFTED)}
     plan = uk.compile(table.schema, outputs)
     assert "sift(" in plan.source
@@ -91,14 +84,14 @@ def mixed(a: int, b: int) -> float:
 @pytest.mark.parametrize("share", [0, 0.05, 1])
 def test_small_and_large_integers_in_one_vector(share):
     rng = random.Random(0)
-    powers = [sign * 2**bits for sign in (1, -1) for bits in (31, 32, 51, 53)]
+    powers = [sign * 2**bits for sign in (1, -1) for bits in (31, 32, 34, 50, 51, 53)]
     edges = [power + step for power in powers for step in (-1, 0, 1)]
     edges += 2**63 - 1, -(2**63), 2**62 + 1
     a, b = (
         [rng.choice(edges) if rng.random() < share else rng.randint(-999, 999) for _ in range(ROWS)]
         for _ in "ab"
     )
-    table = pa.table({"a": _chunked(a, pa.int64(), rng), "b": b})
+    table = pa.table({"a": chunked(a, pa.int64(), rng), "b": b})
     select = {
         "product": "TRY(a * b)",
         "float": "CAST(a AS DOUBLE)",
@@ -121,6 +114,29 @@ def test_narrow_integers_divided_by_constants(kind):
     values = [*range(low, low + 128), *range(high - 128, high), *range(low, high, high // 64 + 1)]
     got = uk.udf(quotients, strict=True)(pa.array(values, kind)).to_pylist()
     assert [tuple(row.values()) for row in got] == list(map(quotients, values))
+
+
+@pytest.mark.parametrize("divisor", [3, 1000, 86_400 * 10**6, 2**49 + 1, 2**50 + 1])
+def test_quotients_at_the_edges_of_their_steps(divisor):
+    rng = random.Random(0)
+    multiples = [
+        rng.getrandbits(bits) // divisor * divisor for bits in range(28, 63) for _ in "a" * 32
+    ]
+    values = [sign * x + step for x in multiples for sign in (1, -1) for step in (-1, 0, 1)]
+    got = uk.udf(lambda n: divmod(n, divisor), strict=True)(pa.array(values)).to_pylist()
+    assert [tuple(row.values()) for row in got] == [divmod(n, divisor) for n in values]
+
+
+def test_text_that_is_built_in_its_output():
+    def shown(n: int) -> str:
+        wide = "é" * (n % 7 * 500 * (n % 100 == 0))
+        return (wide + str(n))[n % 3 :] if n % 5 else "constant"
+
+    table = pa.table({"n": range(ROWS)})
+    plan = uk.compile(table.schema, {"r": uk.udf(shown, strict=True)(uk.col("n"))})
+    assert "arena_in_output" in plan.source
+    for _ in "ab":  # The second run's buffer is large enough from the start.
+        assert plan(table)["r"].to_pylist() == list(map(shown, range(ROWS)))
 
 
 def test_floats_against_a_literal():
@@ -153,7 +169,7 @@ def test_leaving_the_loop_keeps_the_lowest_failure(monkeypatch, threads, text_ro
     monkeypatch.setattr(scheduler, "SMALL", 64)
     texts, numbers = ["1"] * ROWS, [1] * ROWS
     texts[text_row], numbers[number_row] = "x", 2**63 - 1
-    table = pa.table({"s": _chunked(texts, pa.string(), random.Random(0)), "n": numbers})
+    table = pa.table({"s": chunked(texts, pa.string(), random.Random(0)), "n": numbers})
     with pytest.raises(uk.EvaluationError) as caught:
         uk.evaluate("(n + 1) + CAST(s AS BIGINT)", table, threads=threads)
     assert caught.value.row == min(text_row, number_row)

@@ -1,6 +1,7 @@
 """The compiled methods of str and bytes, against CPython on generated text."""
 
 import functools
+import random
 import re
 import unicodedata
 
@@ -114,3 +115,62 @@ def test_tables_hold_for_every_character():
 
     assigned = [c for c in map(chr, range(0x20000)) if unicodedata.category(c) not in ("Cn", "Cs")]
     check(properties, [("".join(assigned),), ("Σ".join(assigned[::7]) + "\U0010ffff",)])
+
+
+def _around_windows(alphabet):
+    rng = random.Random(0)
+    sizes = [0, 1, 2, 5, 31, 32, 33, 63, 64, 65, 96, 97, 127, 128, 129, 200]
+    letters = (rng.sample(alphabet, rng.randint(1, len(alphabet))) for _ in range(60))
+    return [("".join(rng.choices(some, k=size)),) for some in letters for size in sizes]
+
+
+def test_a_split_that_is_only_counted_indexed_or_gone_through():
+    def pieces(text: str):
+        at = len(text) % 7 - 3
+        counts = len(text.split("/")), len(text.split()), len(text.split("/ ", 2))
+        sizes = [len(piece) for piece in text.split("/")]
+        return counts, sizes, text.split(), text.split("/"), text.split("/")[-1], at
+
+    def second(text: str):
+        return text.split("/")[1], text.split("/")[-2]
+
+    def chosen(text: str):
+        at = len(text) % 7 - 3
+        return text.split("/")[at], text.split("/", 2)[at], text.encode().split(b"/")[15]
+
+    for function in pieces, second, chosen:
+        check(function, _around_windows("aaaaaaaaab/ \x1cé"))
+
+
+def test_loops_that_pass_over_most_characters():
+    def tallied(text: str):
+        vowels, last = 0, ""
+        for char in text:
+            if char in "aeé" or char.isdigit():
+                vowels += 1
+        for seen in text:
+            if seen == "/":
+                last += seen
+        for each in text:
+            if each != last[:1]:
+                last = each
+        for kept in text:
+            if kept == "a":
+                break
+        else:
+            kept = "-"
+        digits = "".join(c for c in text if c.isdigit())
+        return vowels, last, kept, digits, sum(1 for c in text if c != " "), len([c for c in text])
+
+    def failing(text: str):
+        return [c for c in text if int(c) > 2]
+
+    check(tallied, _around_windows("ab/ 1é٣"))
+    check(failing, _around_windows("1237a"))
+
+
+def test_one_byte_replaced_and_ends_stripped():
+    def cleaned(text: str):
+        return text.replace(" ", "-"), text.strip(), text.rstrip("a "), text.isascii()
+
+    check(cleaned, _around_windows("a  \té"))

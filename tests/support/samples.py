@@ -88,3 +88,13 @@ def values(type, rng: random.Random, small=False):
             keys, items = values(type.key_type, rng)[:6], [*values(type.item_type, rng), None]
             return [[(key, rng.choice(items)) for key in rng.sample(keys, n % 4)] for n in range(9)]
     raise ValueError(f"no samples of {type}")
+
+
+def chunked(values, kind, rng):
+    """Chunks of odd lengths, each a slice, so that words and bitmaps start anywhere."""
+    chunks, at = [], 0
+    while at < len(values):
+        size, skipped = rng.choice([1, 63, 64, 65, 200, 1100, 2200]), rng.randrange(9)
+        chunks.append(pa.array(values[:skipped] + values[at : at + size], kind)[skipped:])
+        at += size
+    return pa.chunked_array(chunks, kind)

@@ -91,7 +91,7 @@ def test_shortcuts(scripts):
         }
         joined = {"s || '-' || s": lambda s, n: s + b"-" + s}
         plans = [(uk.compile(schema, {x: x for x in cases}), cases) for cases in (flat, joined)]
-        assert plans[0][0].source.count("sifted") >= 3 and "flush" in plans[0][0].source
+        assert plans[0][0].source.count("sift") >= 3 and "flush" in plans[0][0].source
         assert "pieces" in plans[1][0].source
         for turn in range(200):
             # A prefilter runs on the first 64 rows once the last row is long enough.
@@ -104,6 +104,42 @@ def test_shortcuts(scripts):
                 result = plan(data, threads=rng.choice([1, 2]))
                 for name, expected in cases.items():
                     assert to_stored(result[name]) == list(map(expected, texts, numbers)), name
+        del result
+    """
+    scripts.run(GUARDED, script, CLEAN)
+
+
+def test_fast_forms(scripts):
+    """Gathered rows, plain lists, runs of text, and text that is built in its output."""
+    script = """
+        from fuzz.layouts import Builder
+        from udfkit.runtime import scheduler
+        from udfkit.stored import to_stored
+
+        scheduler.WORTH_FAST_FORMS = 0
+        rng = random.Random(0)
+        builder = Builder(rng, guards.place)
+        kinds = [pa.string(), pa.int32(), pa.list_(pa.string()), pa.int64()]
+        schema = pa.schema(zip(["s", "n", "w", "k"], kinds))
+        cases = {
+            "s": lambda s, n: s,
+            "upper(s)": lambda s, n: s.upper(),
+            "-n": lambda s, n: -n,
+            "replace(w[2], 'a', 'bb')": lambda s, n: s.replace(b"a", b"bb"),
+        }
+        plan = uk.compile(schema, {x: x for x in cases}, "k < 10")
+        for turn in range(100):
+            rows = rng.choice([1, 63, 64, 65, 129, 1025, 2113])
+            texts = [b"a" * rng.choice([0, 1, 31, 32, 33, 64, 65]) for _ in range(rows)]
+            numbers, most = rng.choices(range(99), k=rows), rng.choice([10, 12, 40, 400])
+            keys = rng.choices(range(most), k=rows)
+            columns = [texts, numbers, [[b"", s] for s in texts], keys]
+            result = plan(rng.choice([builder.table, builder.batch])(schema, columns))
+            kept = [(s, n) for s, n, k in zip(texts, numbers, keys) if k < 10]
+            for name, expected in cases.items():
+                assert to_stored(result[name]) == [expected(*row) for row in kept], name
+        for word in "gathered(", "vetted(", "copied in runs", "arena_in_output":
+            assert word in plan.source
         del result
     """
     scripts.run(GUARDED, script, CLEAN)

@@ -110,14 +110,14 @@ def call(
         return _outcome(layout, None, False, False)
     code = status.DECLINED
     if function is not None:
-        end = arena.point()[1]
+        chunk = arena.point()[0]
         code, result = attempt(_result, function, layout, *args)
         forget_notes()
         if not unlikely(code != status.OK):
             return _outcome(layout, result, False, False)
         if code != status.DECLINED and code != status.TOO_LARGE and not explains:
             return _outcome(layout, None, True, False)
-        arena.free_since(end)
+        arena.free_since(chunk)
     arena.begin_call()
     request = site, job().origin + row, code, tuple(_as_stored(arg) for arg in args)
     code, reply = attempt(call_python, job().replay, request, _reply(layout))

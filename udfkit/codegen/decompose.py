@@ -140,7 +140,8 @@ class Decomposer(Steps):
     def copied_column(self, node: bound.Node) -> bound.Column | None:
         """The text column that an output is, as it is or through one of `copies.CHANGES`."""
         name = bound.builtin_name(node)
-        column = node.args[0] if name and name in CHANGES else node
+        is_retyped = isinstance(node, bound.Coalesce) and len(node.args) == 1
+        column = node.args[0] if is_retyped or (name and name in CHANGES) else node
         if type(column) is not bound.Column:
             return None
         types = node.type, self._schema.field(column.index).type

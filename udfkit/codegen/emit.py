@@ -14,6 +14,7 @@ from udfkit.codegen.sifting import Sifted, sift
 from udfkit.codegen.steps import (
     ALIVE,
     AT,
+    END,
     EXIT,
     PACK,
     ROW,
@@ -30,9 +31,8 @@ from udfkit.jit.vector_variants import LANES_OF_REGISTER
 from udfkit.lower import BOOL, INT, Session
 from udfkit.lower.types import Const, Record, Type
 
-_LOOP_VARIABLES = {WORD, ALIVE, WORD_AT, I, ROW, AT}
+_LOOP_VARIABLES = {WORD, ALIVE, WORD_AT, I, ROW, AT, END}
 _WORD = "word", INT
-_READERS = primitives.read_if, calls.lend
 _WITH_FIELDS = calls.Outcome, primitives.Prepared, Sifted
 
 
@@ -63,7 +63,7 @@ class Emitter:
     """Writes one stage's loop.
 
     With `every_row`, the loop visits rows that are not alive too, and so may vectorise. With
-    `decoded`, which is the decomposer's, it is the stage's fast form: it takes a block's columns
+    `decoded`, which is the decomposer's, it is the stage's fast form: it takes a block's lists
     as plain, or else takes the rows that a filter kept, gathered side by side.
     """
 
@@ -90,6 +90,8 @@ class Emitter:
         self.texts: dict[Step, str] = {step: step.stem for step in _LOOP_VARIABLES}
         self.levels: dict[Step, Level] = {step: step.level for step in _LOOP_VARIABLES}
         self.counts: collections.Counter[str] = collections.Counter()
+        self.ends: dict[Step, str] = {}
+        """For each write of text, the variable that holds how much the output has."""
         self.retries: list[str] = []
         """Words of the rows where a call needs CPython, and so the stage's general form."""
 
@@ -116,9 +118,7 @@ class Emitter:
         before, each_word, each_row, packed = self.lines.values()
         has_rows = bool(each_row)
         if self.is_costly and not any("ptr" in step.type.parts for step in self.stage.stores):
-            before.append(f"mark = {self._call(primitives.arena_mark)}")
-            mark = self.session.lower(primitives.arena_mark).result
-            each_row.append(self._call(primitives.arena_reset, ("mark", mark)))
+            self._reset_arena()
         if AT in uses or WORD_AT in uses:
             before.append(f"at = {self._call(primitives.rows_written)}")
             each_word.insert(0, "word_at = at")
@@ -137,6 +137,21 @@ class Emitter:
         lines = [*before, *words, *_indent([*body, "word += 1"]), f"return {result}"]
         return ["def stage(task, slots):", *_indent(lines)]
 
+    def _reset_arena(self) -> None:
+        """Before each row, so that its first allocation is at a known place, and after the last."""
+        self.lines[Level.STAGE].append(f"mark = {self._call(primitives.arena_mark)}")
+        mark = "mark", self.session.lower(primitives.arena_mark).result
+        first = reset = self._call(primitives.arena_reset, mark)
+        # What lies in an output's free room is lost when a value is written there.
+        costly = [step for step in self.stage.steps if step.is_costly and step.level is Level.ROW]
+        if len(self.ends) == 1 and (end := self.ends.get(costly[-1])):
+            output, _, value, *_ = costly[-1].inputs
+            if value.action is not primitives.together and any(x.is_pinned for x in costly):
+                given = mark, (self.texts[output], output.type), (end, INT)
+                first = self._call(primitives.arena_in_output, *given)
+        self.lines[Level.ROW].insert(0, first)
+        self.lines[Level.PACKED].insert(0, reset)
+
     def _row_loop(self, body: list[str]) -> list[str]:
         """Over all 64 rows, over those that the block has, or over those that are alive."""
         if self._speculates:
@@ -148,18 +163,22 @@ class Emitter:
         return ["left = alive", "while left:", *_indent([*step, *body])]
 
     def _prefetch(self) -> str:
-        """Ask early for the columns' values. Gives the zero that the stage must then return."""
+        """Ask early for the loop's cache lines. Gives the zero that the stage must then return."""
+        before, looks = self.lines[Level.STAGE], []
         if self.gathers:
-            return "0"
-        before = self.lines[Level.STAGE]
-        if self._speculates and (columns := self._columns(primitives.read)):
+            writes = (step for step in self.stage.steps if step.action is primitives.write)
+            outputs = (self._on_cursor(step.inputs[0]) for step in writes)
+            looks = [self._call(primitives.look_past, *each, ("at", INT)) for each in outputs]
+        elif self._speculates:
+            columns = self._columns(primitives.read)
+            looks = [self._call(primitives.look_ahead, *each, ("row", INT)) for each in columns]
+        if looks:
             # Spread through the loop, since a word's worth at once would fill the queue of misses.
             before.append("zero = 0")
-            looks = (self._call(primitives.look_ahead, *each, ("row", INT)) for each in columns)
             self.lines[Level.ROW][:0] = (f"zero |= {look}" for look in looks)
             return "zero"
         if not (self.every_row or self.plain):
-            columns = self._columns(primitives.read, sift, *_READERS)
+            columns = self._columns(primitives.read, primitives.read_if, calls.lend, sift)
             before += (self._call(primitives.look_at_alive, *each) for each in columns)
         return "0"
 
@@ -167,7 +186,11 @@ class Emitter:
         """The layout and the cursor of each column that one of these primitives reads."""
         reads = (step for step in self.stage.steps if step.action in readers)
         cursors = (x for step in reads for x in step.inputs if x.action is primitives.open_column)
-        return [[("", x.operands[0]), (self.texts[x], x.type)] for x in dict.fromkeys(cursors)]  # type: ignore[list-item]
+        return list(map(self._on_cursor, dict.fromkeys(cursors)))
+
+    def _on_cursor(self, opened: Step) -> list[tuple[str, Type]]:
+        """The first arguments of a primitive on a column or an output: its layout, and itself."""
+        return [("", argument_types(opened)[0]), (self.texts[opened], opened.type)]
 
     def _compute(self, step: Step, uses: int) -> None:
         levels = [self.levels[operand] for operand in step.inputs]
@@ -176,6 +199,12 @@ class Emitter:
             report = self._call(primitives.report_row, _WORD, ("i", INT))
             failed = self.texts[step.inputs[0]]
             self.lines[Level.ROW] += f"if {failed}:", *_indent([report, "break"])
+            return
+        if step.action is primitives.write_text:
+            output = self._on_cursor(step.inputs[0])
+            end = self._assign("end", self._call(primitives.text_written, *output), Level.STAGE)
+            self.ends[step], self.texts[END] = end, end
+            self.lines[Level.ROW].append(f"{end} = {self._call_step(step)}")
             return
         if isinstance(step.action, str):
             if step.action is PACK:
@@ -235,7 +264,7 @@ class Emitter:
         for at, operand in enumerate(step.operands):
             if isinstance(operand, Step):
                 kinds[at] = self.types.get(operand, operand.type)
-                if operand in self.plain and action in _READERS:
+                if operand in self.plain and action is calls.lend:
                     kinds[0] = self.plain[operand]
         if action is calls.lend:
             self.types[step] = self.session.lower(action, *kinds).result
@@ -305,11 +334,11 @@ def _stands_alone(stage: Stage) -> bool:
 
 
 def _plain_layouts(stage: Stage, decoded: Collection[Step]) -> dict[Step, Const]:
-    """For each cursor that a stage reads values by, its plain layout, if it has one."""
+    """For each cursor by which a stage lends lists, its plain layout, if it has one."""
     found = {}
     for step in stage.steps:
         cursor = next((x for x in step.inputs if x.action is primitives.open_column), None)
-        if cursor and step.action in _READERS:
+        if cursor and step.action is calls.lend:
             layout = step.operands[0].value  # type: ignore[union-attr]
             if (plain := layout.plain(cursor in decoded)) is not layout:
                 found[cursor] = Const(plain)

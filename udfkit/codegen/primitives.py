@@ -10,6 +10,7 @@ from udfkit.layouts.buffers import BUFFER_SIZE, writer
 from udfkit.layouts.gathering import Kept, places_of
 from udfkit.lower import (
     ADDRESS,
+    BOOL,
     INT,
     PADDING,
     Address,
@@ -36,6 +37,7 @@ from udfkit.lowlevel.intrinsics import (
 __udfkit_unchecked__ = True
 
 _SPARSE = 5
+_LEAST_ROOM = 1024
 
 # ---- The block, a word of 64 rows at a time.
 
@@ -124,7 +126,7 @@ def is_sparse() -> bool:
 def vetted(layout: Any, column: Any) -> Prepared:
     """A cursor for a plain layout, unless the block is not plain."""
     code, cursor = attempt(_vet, layout, column)
-    return Prepared(cursor, code != status.OK)
+    return Prepared(cursor, as_type(code != status.OK, BOOL))
 
 
 def _vet(layout: Any, column: Any) -> Any:
@@ -136,7 +138,7 @@ def _vet(layout: Any, column: Any) -> Any:
 def gathered(layout: Any, column: Any) -> Prepared:
     """A cursor for only the rows that are alive."""
     code, cursor = attempt(_gather, layout, column)
-    return Prepared(cursor, code != status.OK)
+    return Prepared(cursor, as_type(code != status.OK, BOOL))
 
 
 def _gather(layout: Any, column: Any) -> Any:
@@ -162,6 +164,10 @@ def bits(layout: Any, column: Any, word: int) -> int:
 
 def look_ahead(layout: Any, column: Any, row: int) -> int:
     return general(layout.look_ahead(column, row))
+
+
+def look_past(layout: Any, output: Any, at: int) -> int:
+    return general(layout.look_past(output[1], at))
 
 
 def look_at_alive(layout: Any, column: Any) -> None:
@@ -222,6 +228,26 @@ def rows_written() -> int:
 
 def write(layout: Any, output: Any, at: int, value: Any, valid: bool) -> None:
     layout.write(output[1], at, value, valid)
+
+
+def text_written(layout: Any, output: Any) -> int:
+    """A loop carries this in a register: every row's stores would wait for a load of it."""
+    return general(layout.end_of(output[0], job().written)) if job().rows else 0
+
+
+def write_text(layout: Any, output: Any, at: int, value: Any, valid: bool, end: int) -> int:
+    code, later = attempt(_write_text, layout, output, at, value, valid, end)
+    return end if unlikely(code != status.OK) else general(later)
+
+
+def _write_text(layout: Any, output: Any, at: int, value: Any, valid: bool, end: int) -> int:
+    return layout.write_after(output[0], at, value, valid, end)
+
+
+def arena_in_output(mark: Any, output: Any, end: int) -> None:
+    """Reset the arena to the free room of a text output, so that a result needs no copy."""
+    data, room = output[0][2].data, output[0][2].capacity - PADDING
+    arena.reset(mark if unlikely(room - end < _LEAST_ROOM) else (mark[0], data + end, data + room))
 
 
 def open_staging(layout: Any, output: Any) -> Address:

@@ -59,7 +59,7 @@ def _variable(name: str, level: Level) -> Step:
 
 # The variables of the loops themselves.
 WORD, ALIVE, WORD_AT = (_variable(name, Level.WORD) for name in ("word", "alive", "word_at"))
-I, ROW, AT = (_variable(name, Level.ROW) for name in ("i", "row", "at"))  # noqa: E741
+I, ROW, AT, END = (_variable(x, Level.ROW) for x in ("i", "row", "at", "end"))  # noqa: E741
 PACK = "pack"
 BATCH = "batch"
 EXIT = "exit"

@@ -10,6 +10,15 @@ from typing import NamedTuple
 
 LANES_OF_REGISTER = 4
 _ATTRIBUTES = "nounwind willreturn speculatable memory(none)"
+_WAY = """{large}
+  %any = call i64 @llvm.vector.reduce.or.v{lanes}i64({{i64}} %large)
+  %is_short = icmp eq i64 %any, 0
+  br i1 %is_short, label %short, label %other, !prof !{{{{!"branch_weights", i32 99, i32 1}}}}
+short:
+  {short}
+  ret RESULT %r
+other:
+  """
 
 
 class Operation(NamedTuple):
@@ -22,10 +31,10 @@ class Operation(NamedTuple):
     result: str
     arity: int
     general: str
-    large: str
-    """Defines `%large`, which is zero in each lane that the short way can take."""
-    short: str
-    """A line with `#` in it is repeated for the first lane of each register."""
+    ways: tuple[tuple[str, str], ...] = ()
+    """Shorter ways, in order. The first part of each defines `%large`, which is zero in each lane
+    that the second can take. A line with `#` in it is repeated for the first lane of each register.
+    """
 
     @property
     def symbol(self) -> str:
@@ -44,19 +53,15 @@ class Operation(NamedTuple):
 
     def vector_definition(self, lanes: int) -> str:
         result, firsts = f"{{{self.result}}}", range(0, lanes, LANES_OF_REGISTER)
-        lines = self.short.replace("%r ", "%s ").splitlines()
-        short = "\n".join(dict.fromkeys(x.replace("#", str(at)) for x in lines for at in firsts))
-        body = f"""{self.large}
-  %any = call i64 @llvm.vector.reduce.or.v{lanes}i64({{i64}} %large)
-  %is_short = icmp eq i64 %any, 0
-  br i1 %is_short, label %short, label %general, !prof !{{{{!"branch_weights", i32 99, i32 1}}}}
-short:
-  {short}
-  ret {result} %s
-general:
-  {self.general}
-  ret {result} %r"""
-        return self._define(lanes, body)
+        body = ""
+        for large, short in self.ways:
+            lines = (x.replace("#", str(at)) for x in short.splitlines() for at in firsts)
+            way = _WAY.format(large=large, short="\n".join(dict.fromkeys(lines)), lanes=lanes)
+            body += re.sub(
+                r"(%(?![xy]\b)[a-z]\w*|^[a-z]+(?=:))", rf"\1.{len(body)}", way, flags=re.M
+            )
+        body += f"{self.general}\n  ret RESULT %r"
+        return self._define(lanes, body.replace("RESULT", result))
 
     def _signature(self, lanes: int) -> str:
         operands = ", ".join(f"{{i64}} %{name}" for name in "xy"[: self.arity])
@@ -81,17 +86,13 @@ _PAST_32_BITS = f"""%u = add {{i64}} %x, splat (i64 {2**31})
 _ROUNDER = 0x4338_0000_0000_0000
 """The bits of 1.5 * 2**52, whose last place is 1: to add to them is to add to the float."""
 
-PRODUCT = Operation(
-    "product",
-    "i64",
-    2,
-    "%r = mul {i64} %x, %y",
-    _PAST_32_BITS,
-    """%a = shl {i64} %x, splat (i64 32)
+_SMALL_PRODUCT = """%a = shl {i64} %x, splat (i64 32)
   %b = shl {i64} %y, splat (i64 32)
   %c = ashr {i64} %a, splat (i64 32)
   %d = ashr {i64} %b, splat (i64 32)
-  %r = mul {i64} %c, %d""",
+  %r = mul {i64} %c, %d"""
+PRODUCT = Operation(
+    "product", "i64", 2, "%r = mul {i64} %x, %y", ((_PAST_32_BITS, _SMALL_PRODUCT),)
 )
 PRODUCT_OVERFLOWS = Operation(
     "product_overflows",
@@ -99,9 +100,14 @@ PRODUCT_OVERFLOWS = Operation(
     2,
     """%p = call {{{i64}, {i1}}} @llvm.smul.with.overflow.{lanes}i64({i64} %x, {i64} %y)
   %r = extractvalue {{{i64}, {i1}}} %p, 1""",
-    _PAST_32_BITS,
-    "%r = and {i1} zeroinitializer, zeroinitializer",
+    ((_PAST_32_BITS, "%r = and {i1} zeroinitializer, zeroinitializer"),),
 )
+
+
+def _past(bits: int) -> str:
+    return f"%w = or {{i64}} %x, %y\n  %large = and {{i64}} %w, splat (i64 {-(2**bits)})"
+
+
 _BY_INVERSE = f"""%zeros = call {{i64}} @llvm.ctlz.{{lanes}}i64({{i64}} %y, i1 true)
   %shift = sub {{i64}} splat (i64 {31 + 64}), %zeros
   %power = shl {{i64}} splat (i64 1), %shift
@@ -110,57 +116,43 @@ _BY_INVERSE = f"""%zeros = call {{i64}} @llvm.ctlz.{{lanes}}i64({{i64}} %y, i1 t
   %small = and {{i64}} %x, splat (i64 {2**31 - 1})
   %product = mul {{i64}} %small, %inverse
   %r = lshr {{i64}} %product, %shift"""
-SMALL_QUOTIENT = Operation("small_quotient", "i64", 2, _BY_INVERSE, "", "")
+_BY_FLOATS = f"""%half = lshr {{i64}} %y, splat (i64 1)
+  %a = sub {{i64}} splat (i64 {_ROUNDER}), %half
+  %b = add {{i64}} %x, %a
+  %c = bitcast {{i64}} %b to {{double}}
+  %centred = fsub {{double}} %c, splat (double {_ROUNDER:#x})
+  %d = uitofp {{i64}} %y to {{double}}
+  %inverse = fdiv {{double}} splat (double 1.0), %d
+  %e = fmul {{double}} %centred, %inverse
+  %f = fadd {{double}} %e, splat (double {_ROUNDER:#x})
+  %g = bitcast {{double}} %f to {{i64}}
+  %r = sub {{i64}} %g, splat (i64 {_ROUNDER})"""
+"""For an odd y, x // y is (x - y // 2) / y to the nearest, which is at least 0.5 / y from a tie.
+Below 2**50, the two roundings of a product by the inverse cannot move it so far."""
+SMALL_QUOTIENT = Operation("small_quotient", "i64", 2, _BY_INVERSE)
 """Of numbers under 2**31, by a constant that is not zero. It needs no vector variant."""
 QUOTIENT = Operation(
     "quotient",
     "i64",
     2,
     "%r = udiv {i64} %x, %y",
-    f"""%twos = call {{i64}} @llvm.cttz.{{lanes}}i64({{i64}} %y, i1 true)
-  %u = lshr {{i64}} %x, %twos
-  %odd = lshr {{i64}} %y, %twos
-  %w = or {{i64}} %u, %odd
-  %large = and {{i64}} %w, splat (i64 {-(2**50)})""",
-    f"""%half = lshr {{i64}} %odd, splat (i64 1)
-  %a = sub {{i64}} splat (i64 {_ROUNDER}), %half
-  %b = add {{i64}} %u, %a
-  %c = bitcast {{i64}} %b to {{double}}
-  %centred = fsub {{double}} %c, splat (double {_ROUNDER:#x})
-  %d = uitofp {{i64}} %odd to {{double}}
-  %inverse = fdiv {{double}} splat (double 1.0), %d
-  %e = fmul {{double}} %centred, %inverse
-  %f = fadd {{double}} %e, splat (double {_ROUNDER:#x})
-  %g = bitcast {{double}} %f to {{i64}}
-  %r = sub {{i64}} %g, splat (i64 {_ROUNDER})""",
+    ((_past(31), _BY_INVERSE), (_past(50), _BY_FLOATS)),
 )
-"""Unsigned, and by a constant that is not zero, whose inverse LLVM therefore folds.
-
-For an odd d, x // d is (x - d // 2) / d to the nearest, and that is at least 0.5 / d from a tie.
-Below 2**50, the two roundings of a product by the inverse cannot move it so far.
-"""
-TO_FLOAT = Operation(
-    "to_float",
-    "double",
-    1,
-    "%r = sitofp {i64} %x to {double}",
-    f"""%u = add {{i64}} %x, splat (i64 {2**51})
-  %large = and {{i64}} %u, splat (i64 {-(2**52)})""",
-    f"""%a = add {{i64}} %x, splat (i64 {_ROUNDER})
+"""Unsigned, and by an odd constant, whose inverse LLVM therefore folds."""
+_PAST_52_BITS = f"""%u = add {{i64}} %x, splat (i64 {2**51})
+  %large = and {{i64}} %u, splat (i64 {-(2**52)})"""
+_BY_ROUNDER = f"""%a = add {{i64}} %x, splat (i64 {_ROUNDER})
   %b = bitcast {{i64}} %a to {{double}}
-  %r = fsub {{double}} %b, splat (double {_ROUNDER:#x})""",
+  %r = fsub {{double}} %b, splat (double {_ROUNDER:#x})"""
+TO_FLOAT = Operation(
+    "to_float", "double", 1, "%r = sitofp {i64} %x to {double}", ((_PAST_52_BITS, _BY_ROUNDER),)
 )
-PREFETCH = Operation(
-    "prefetch",
-    "i64",
-    1,
-    "%r = and {i64} %x, zeroinitializer",
-    "%large = and {i64} %x, zeroinitializer",
-    """%a# = extractelement {i64} %x, i32 #
+_ZERO = "and {i64} %x, zeroinitializer"
+_EACH_LINE = f"""%a# = extractelement {{i64}} %x, i32 #
   %b# = inttoptr i64 %a# to ptr
   call void @llvm.prefetch.p0(ptr %b#, i32 0, i32 3, i32 1)
-  %r = and {i64} %x, zeroinitializer""",
-)
+  %r = {_ZERO}"""
+PREFETCH = Operation("prefetch", "i64", 1, f"%r = {_ZERO}", ((f"%large = {_ZERO}", _EACH_LINE),))
 """Of an address, and it gives zero. LLVM vectorises no loop that has a prefetch of its own."""
 _OPERATIONS = PREFETCH, PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT
 

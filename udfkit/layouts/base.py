@@ -92,6 +92,10 @@ class Layout:
         """Prefetch for a vectorised loop. It gives zero, which must be used."""
         return 0
 
+    def look_past(self, target: Any, row: int) -> int:
+        """Likewise, for an output."""
+        return 0
+
     def look_at(self, cursor: Any, row: int) -> None:
         """Prefetch one row."""
 

@@ -13,6 +13,7 @@ from udfkit.lower import PADDING, Address, attempt, decline, inside, outlined
 from udfkit.lower.types import Record
 from udfkit.lowlevel.arena import allocate, begin_call
 from udfkit.lowlevel.intrinsics import (
+    AHEAD,
     below,
     copy,
     fill,
@@ -31,8 +32,6 @@ __udfkit_unchecked__ = True
 BYTES = Record(Bytes.shape, Bytes.declared)
 _MOST_VETTED = 2**19
 """Bytes. More would not stay in the cache, and rows so long gain nothing."""
-_NEXT_BLOCK = 2**16
-"""Bytes to prefetch by, so that `vet` does not wait for memory while nothing else is done."""
 
 
 def _view(data: Address, start: int, size: int, limit: int) -> bytes:
@@ -78,6 +77,8 @@ def _padded_copy(data: Address, size: int) -> Address:
 def _are_ascii(data: Address, size: int) -> bool:
     at = 0
     while at + 4 * PADDING <= size:
+        prefetch(data + at + AHEAD)
+        prefetch(data + at + AHEAD + 2 * PADDING)
         lanes = load_lanes(data + at)
         for step in (1, 2, 3):
             lanes = or_lanes(lanes, load_lanes(data + at + step * PADDING))
@@ -107,15 +108,17 @@ class Offsets(Layout):
         Layout.reserve(self, buffers, rows + 1)
         buffers[1].data.view(self.offset)[0] = 0
 
-    def extend(self, buffers: Any, row: int, count: int) -> int:
-        """Give a row `count` items. Where they start."""
+    def end_of(self, buffers: Any, rows: int) -> int:
+        """The items in an output's first rows."""
+        return buffers[1].data.view(self.offset, "offsets")[rows]
+
+    def extend(self, buffers: Any, row: int, start: int, end: int) -> None:
+        """Give a row the items from `start`, which is where the last row's end."""
         offsets = buffers[1].data.view(self.offset, "offsets")
-        start = offsets[row]
-        offsets[row + 1] = end = start + count
+        offsets[row + 1] = end
         if self.row_bits == 32 and unlikely(end >= 2**31):
             offsets[row + 1] = start
             too_long()
-        return start
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         return super().sizes(rows + 1)
@@ -140,6 +143,7 @@ class Binary(Offsets):
         start, end = offsets[row], offsets[row + 1]
         if unlikely(below(end, start) or not below(end, most(limit - PADDING, 0))):
             return _view_near_end(data, start, end - start, limit)
+        prefetch(data + start + AHEAD)
         return Bytes(data + start, end - start)
 
     def look_into(self, cursor: Any, row: int) -> None:
@@ -157,16 +161,24 @@ class Binary(Offsets):
         return prefilter(offsets + 64 * word, limit, data, *given)
 
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
-        """The value may be a tuple of pieces."""
-        pieces, size = value if isinstance(value, tuple) else (value,), 0
+        self.write_after(target, row, value, valid, self.end_of(target, row))
+
+    def write_after(self, target: Any, row: int, value: Any, valid: bool, start: int) -> int:
+        """`write`, given where the last row's bytes end. It gives where these end.
+
+        The value may be a tuple of pieces. One that is not may already lie at `start`, or after it.
+        """
+        pieces, end = value if isinstance(value, tuple) else (value,), start
         for piece in pieces:
-            size += len(piece) if valid else 0
-        start = self.extend(target, row, size)
-        ensure(target + 2, start + size + PADDING)
-        if valid:
-            to = target[2].data + start
+            end += len(piece) if valid else 0
+        self.extend(target, row, start, end)
+        ensure(target + 2, end + PADDING)
+        to = target[2].data + start
+        prefetch(to + AHEAD)
+        if valid and (isinstance(value, tuple) or inside(value).data != to):
             for piece in pieces:
                 to = copy(to, inside(piece).data, len(piece))
+        return end
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         return [*super().sizes(rows), self.item_count(written, rows)]
@@ -194,8 +206,6 @@ class PlainBinary(Binary):
 
     def value(self, values: Any, row: int) -> bytes:
         offsets, _, data = values
-        if self.is_ascii:
-            prefetch(data + offsets[row] + _NEXT_BLOCK)
         return Bytes(data + offsets[row], offsets[row + 1] - offsets[row], self.is_ascii)
 
 

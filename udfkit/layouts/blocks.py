@@ -4,10 +4,10 @@ What is not so already is copied to the column's *room*: a bitmap that starts in
 the few rows at the end of a batch.
 """
 
-from ctypes import c_int64
+from ctypes import c_int64, c_uint8
 
 from udfkit.layouts.bitmaps import get_word
-from udfkit.lower import Address, outlined
+from udfkit.lower import Address, outlined, table
 from udfkit.lowlevel.intrinsics import fill, least, move, unlikely
 
 __udfkit_unchecked__ = True
@@ -16,11 +16,14 @@ BITMAP = 2048
 """Bytes for the bits of the largest block."""
 ROOM = 2 * BITMAP
 """Bytes for a column: its validity, then its values. 64 of the widest fill theirs."""
+_ALL_SET = b"\xff" * BITMAP
 
 
 def bit_words(bitmap: Address, at: int, rows: int, room: Address) -> Address:
     """`rows` bits from bit `at` on. With no bitmap, all are set."""
-    if bitmap and at & 7 == 0 and rows >= 64:
+    if not bitmap:
+        return table(_ALL_SET).view(c_uint8)
+    if at & 7 == 0 and rows >= 64:
         return bitmap + (at >> 3)
     _copy_bits(bitmap, at, rows, room)
     return room
@@ -30,8 +33,7 @@ def bit_words(bitmap: Address, at: int, rows: int, room: Address) -> Address:
 def _copy_bits(bitmap: Address, at: int, rows: int, to: Address) -> None:
     row = 0
     while row < rows:
-        word = get_word(bitmap, at + row, least(rows - row, 64)) if bitmap else -1
-        to.view(c_int64)[row >> 6] = word
+        to.view(c_int64)[row >> 6] = get_word(bitmap, at + row, least(rows - row, 64))
         row += 64
 
 

@@ -11,12 +11,12 @@ from udfkit.jit import vector_variants
 from udfkit.layouts.base import Layout
 from udfkit.layouts.bitmaps import get_bit, set_bit
 from udfkit.layouts.blocks import bit_words, padded
-from udfkit.layouts.gathering import AHEAD, Kept, gathered_bits
+from udfkit.layouts.gathering import Kept, gathered_bits
 from udfkit.lower import BOOL, FLOAT, INT, WIDE, Address, Int, as_type, assemble, macro
 from udfkit.lower.arithmetic import call_operation
 from udfkit.lower.types import TUPLE, Record, Value, bits_of
 from udfkit.lowlevel.integers import assume, unsigned, wide
-from udfkit.lowlevel.intrinsics import prefetch
+from udfkit.lowlevel.intrinsics import AHEAD, prefetch
 from udfkit.stored import limits
 
 __udfkit_unchecked__ = True
@@ -64,6 +64,9 @@ class Numbers(Layout):
 
     def look_ahead(self, cursor: Any, row: int) -> int:
         return _prefetch_in_loop(int(cursor[2] + row * self.words) + AHEAD)
+
+    def look_past(self, target: Any, row: int) -> int:
+        return _prefetch_in_loop(int(target + row * self.words) + AHEAD)
 
     def as_stored(self, value: Any) -> Any:
         return as_type(value, FLOAT) if self.is_float else assume(value, self.stored)

@@ -8,6 +8,7 @@ from udfkit.layouts.bitmaps import append_bits
 from udfkit.lower import ADDRESS, Address, Effect, Static, instruction, outlined, table
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.intrinsics import (
+    AHEAD,
     count_ones,
     fill,
     has,
@@ -19,8 +20,6 @@ from udfkit.lowlevel.intrinsics import (
 
 __udfkit_unchecked__ = True
 
-AHEAD = 2048
-"""Bytes to prefetch by. The processor's own prefetcher stops at each page's end."""
 _VECTOR = 32
 _ELEMENTS = {1: c_int8, 2: c_int16, 4: c_int32, 8: c_int64}
 
@@ -53,7 +52,7 @@ class Kept(NamedTuple):
 
     mask: Any
     rows: int
-    count: int
+    size: int
     places: Any
     """Room for their numbers, after a flag that says whether those are there."""
 
@@ -84,7 +83,12 @@ def places_of(kept: Kept) -> Any:
 
 @outlined
 def gathered_bits(bitmap: Address, kept: Kept) -> Address:
-    to, word, at = allocate((kept.count >> 3) + 16), 0, 0
+    common = -1
+    for word in range(kept.rows + 63 >> 6):
+        common &= bitmap.view(c_int64)[word]
+    if common == -1:
+        return bitmap
+    to, word, at = allocate((kept.size >> 3) + 16), 0, 0
     to.view(c_int64)[0] = 0
     while word * 64 < kept.rows:
         append_bits(to, at, bitmap.view(c_int64)[word], kept.mask[word])
@@ -95,14 +99,14 @@ def gathered_bits(bitmap: Address, kept: Kept) -> Address:
 @outlined
 def gathered(values: Address, width: Static[int], kept: Kept) -> Address:
     """Values of `width` bytes, from whole words of 64, with zeros after them to fill a word."""
-    size = kept.count * width
+    size = kept.size * width
     to = allocate(size + 64 * width)
-    if has("avx2") and width in _ORDERS and kept.count * 4 > kept.rows:
+    if has("avx2") and width in _ORDERS and kept.size * 64 > kept.rows * width:
         _by_vectors(to, values, width, kept)
     else:
         parts, places, at = (width + 7) // 8, places_of(kept), 0
         source, target = values.view(_ELEMENTS[width // parts]), to.view(_ELEMENTS[width // parts])
-        while at < kept.count:
+        while at < kept.size:
             for part in unrolled(parts, 1):
                 target[at * parts + part] = source[places[at] * parts + part]
             at += 1

@@ -15,7 +15,6 @@ from udfkit.layouts.binary import Binary, Offsets, ascend
 from udfkit.layouts.bitmaps import append_bits, are_set, first_bits
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, give_up
 from udfkit.layouts.fixed import Nulls, Numbers
-from udfkit.layouts.gathering import AHEAD
 from udfkit.limits import VALUE_SIZE
 from udfkit.lower import (
     as_type,
@@ -33,7 +32,7 @@ from udfkit.lower.lattice import without_sites
 from udfkit.lower.overloads import compile_time
 from udfkit.lower.types import FIXED, TUPLE, List, Record, Type
 from udfkit.lowlevel.arena import allocate, begin_call
-from udfkit.lowlevel.intrinsics import below, least, prefetch, unlikely
+from udfkit.lowlevel.intrinsics import AHEAD, below, least, prefetch, unlikely
 from udfkit.lowlevel.lists import HEADER_SIZE, Packed, header, make_room, new_header, slots
 from udfkit.lowlevel.task import is_stopped
 
@@ -87,7 +86,8 @@ class Items:
         raise NotImplementedError
 
     def value(self, values: Any, row: int) -> Any:
-        return self._copied(self.stored.element, *self.locate(values, row), None)
+        cursor, start, count = self.locate(values, row)
+        return self._copied(self.stored.element, cursor, start, count, None)
 
     def lend(self, block: Any, row: int, how: Lending, room: Any) -> Any:
         """A row's list for one call, as one that cannot hold a null where that is known or asked.
@@ -232,7 +232,8 @@ class Lists(Items, Offsets):
 
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
         count = len(value) if valid else 0
-        start = self.extend(target, row, count)
+        start = self.end_of(target, row)
+        self.extend(target, row, start, start + count)
         if count:
             self.items.reserve(target + 2, start + count)
             self.write_items(target + 2, start, value)

@@ -56,9 +56,8 @@ class Arguments(Expressions):
     def _Call(self, node: ast.Call) -> Value:
         callee, written = self.evaluate(node.func), self._arguments(node)
         self.check_callee(node, callee)
-        is_length = callee == constant(len) and len(written) == 1 and not node.keywords
-        if is_length and (length := self._length(written[0])):
-            return length
+        if len(written) == 1 and not node.keywords and (count := self._count(callee, written[0])):
+            return count
         if isinstance(callee.type, Const) and any(known(callee) is x for x in TAKE_DISPLAYS):
             is_plain = all(x.arg for x in node.keywords)
             if is_plain and not any(isinstance(x, ast.Starred) for x in written):
@@ -86,11 +85,18 @@ class Arguments(Expressions):
             return self._of_split(node, protocol.split_pieces, None)
         return super().iterable(node)
 
-    def _length(self, node: ast.expr) -> Value | None:
-        """`len` of a list that need never be made, if it is one."""
-        if isinstance(node, ast.ListComp):
-            return self.invoke(protocol.count_items, self.generator(node))
-        return self._of_split(node, protocol.split_count, len) if _is_split(node) else None
+    def _count(self, callee: Value, node: ast.expr) -> Value | None:
+        """`callee(node)`, if that only counts items, which then need never be kept."""
+        if callee == constant(len) and _is_split(node):
+            return self._of_split(node, protocol.split_count, len)
+        match node:
+            case ast.ListComp() if callee == constant(len):
+                return self.invoke(protocol.count_items, self.generator(node))
+            case ast.ListComp(ast.Constant(1)) | ast.GeneratorExp(ast.Constant(1)) if (
+                callee == constant(sum) and type(node.elt.value) is int  # type: ignore[attr-defined]
+            ):
+                return self.invoke(protocol.count_items, self.generator(node))
+        return None
 
     def _of_split(self, call: Any, shortcut: Any, use: Any, *others: ast.expr) -> Value:
         """`use(x.split(...), *others)`. If x is text, `shortcut` gives that and spares the list."""

@@ -217,6 +217,9 @@ def _divide_by_constant(code: Calls, a: Value, b: Value) -> Value | None:
         return _shift_right(code, a, constant(count))
     if kind.bits > 64:
         return None
+    if twos := (divisor & -divisor).bit_length() - 1:
+        shifted = _shift_right(code, a, constant(twos))
+        return shifted and _divide_by_constant(code, shifted, constant(divisor >> twos))
     # For x < 0, x // d is ~(~x // d). Of 32 bits, that is one multiplication in a 64-bit lane.
     x = int_operand(code, a)
     sign = code.emit(f"ashr i64 {x}, 63")
@@ -236,6 +239,8 @@ def _modulo_constant(code: Calls, a: Value, b: Value) -> Value | None:
         return None
     product = code.emit(f"mul i64 {quotient.operand}, {divisor}")
     remainder = code.emit(f"sub i64 {int_operand(code, a)}, {product}")
+    # The mask changes nothing, but tells LLVM how few bits it must compute.
+    remainder = code.emit(f"and i64 {remainder}, {(1 << divisor.bit_length()) - 1}")
     return Value(Int(bits_of(divisor), kind.limit), (remainder,))
 
 

@@ -159,7 +159,10 @@ class Statements(Handlers):
 
         def consume(item: Value, again: Label) -> None:
             self.assign(node.target, item)
-            is_wanted = members is not None and item.parts[2] == "true"  # It is known to be ASCII.
+            is_wanted = members is not None and item.parts[2] in (
+                "true",
+                "1",
+            )  # It is known to be ASCII.
             self._loop_body(node.body[0].body if is_wanted else node.body, again, done)  # type: ignore[attr-defined]
 
         items = self.iterable(node.iter)
@@ -188,7 +191,7 @@ class Statements(Handlers):
         try:
             outcomes = list(takewhile(lambda x: x is not None, map(passes, range(128))))
             is_folded = len(outcomes) == 128 and self.block is scratch
-        except Unreachable:
+        except (Unreachable, Refusal):
             is_folded = False
         finally:
             self.block, self.variables, self.blocks, self.failures, self.handler = before

@@ -88,7 +88,7 @@ def held() -> int:
     return task().chunk.view(_Chunk).total if task().chunk else 0
 
 
-def mark() -> tuple[Address, Address]:
+def mark() -> tuple[Address, Address, Address]:
     """A point to `reset` to, with room after it for an ordinary row."""
     begin_call()
     attempt(reserve, _ROOM_FOR_A_ROW)
@@ -100,31 +100,33 @@ def begin_call() -> None:
     task().allocated = 0
 
 
-def point() -> tuple[Address, Address]:
-    """Where the arena is now, to `reset` to."""
-    return task().top, task().end
+def point() -> tuple[Address, Address, Address]:
+    """Where the arena is now, to `reset` to: its newest chunk, and the ends of its free room."""
+    return task().chunk, task().top, task().end
 
 
 def reset(earlier: Any) -> None:
-    """Free everything that was allocated since a `point`."""
-    top, end = earlier
-    if unlikely(task().end != end):
-        free_chunks(end)
-    task().top = top
+    """Free everything that was allocated since a `point`.
+
+    With other ends, the arena goes on in that room, which must have PADDING bytes after it.
+    """
+    chunk, top, end = earlier
+    free_since(chunk)
+    task().top, task().end = top, end
 
 
-def free_since(end: Address) -> None:
-    """Like `reset`, for a caller that has kept only a point's end: a few bytes stay in use."""
-    if task().end != end:
-        free_chunks(end)
+def free_since(chunk: Address) -> None:
+    """Like `reset`, for a caller that has kept only a point's chunk: a few bytes stay in use."""
+    if unlikely(task().chunk != chunk):
+        free_chunks(chunk)
 
 
 @outlined
-def free_chunks(end: Address) -> None:
-    """Free the chunks newer than the one that ends at `end`: all of them, if that is null."""
+def free_chunks(last: Address) -> None:
+    """Free the chunks that are newer than one: all of them, if that is null."""
     this = task()
-    while this.end != end:
+    while this.chunk != last:
         chunk = this.chunk.view(_Chunk)
         this.chunk, this.end = chunk.previous, chunk.previous_end
         free(chunk)
-    this.top, this.allocated = end, 0
+    this.top, this.allocated = this.end, 0

@@ -30,6 +30,7 @@ from udfkit.lowlevel.intrinsics import (
     load_lanes,
     low_bits,
     most,
+    or_lanes,
     shift_down,
     splat,
     trailing_zeros,
@@ -118,18 +119,17 @@ def is_ascii(data: Address, size: int) -> bool:
 
     Most often what follows a value is ASCII too, and need not be masked off.
     """
-    high = _high(data) | _high(data + most(size - PADDING, 0))
-    return not unlikely(high != 0 or size > WINDOW) or _is_ascii_alone(data, size)
-
-
-def _is_ascii_alone(data: Address, size: int) -> bool:
-    at = 0
-    while window(_high, data + at, least(size - at, WINDOW)) == 0:
-        at += WINDOW
-        if not unlikely(at < size):
-            return True
+    last = most(size - PADDING, 0)
+    lanes = or_lanes(
+        load_lanes(data), or_lanes(load_lanes(data + (last >> 1)), load_lanes(data + last))
+    )
+    at = PADDING
+    while unlikely(last > 2 * PADDING) and at < last:
+        lanes, at = or_lanes(lanes, load_lanes(data + at)), at + PADDING
         pace(at)
-    return False
+    return not unlikely(high_lanes(lanes) != 0) or (
+        size < PADDING and _high(data) & low_bits(size) == 0
+    )
 
 
 def same_bytes(a: Address, b: Address, size: int) -> bool:

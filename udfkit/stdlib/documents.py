@@ -22,11 +22,13 @@ from udfkit.lower import (
     represents,
     table,
 )
+from udfkit.lowlevel import strings
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.intrinsics import (
     below,
     copy,
     equal_lanes,
+    least,
     load_lanes,
     low_bits,
     move,
@@ -230,7 +232,9 @@ def read(data: Address, size: int, is_sql: Static[bool]) -> Any:
     end = copy(at, data, size)
     end[0] = 0
     top = parent = node = allocate(_BATCH * NODE_SIZE).view(Node)
-    top.kind, last, window = JsonNode.NULL, top + (_BATCH - 1), _Window(at, 0)
+    # From the text itself: loads from the copy would wait for its stores.
+    marks = strings.window(needs_escape, data, least(size, WINDOW))
+    top.kind, last, window = JsonNode.NULL, top + (_BATCH - 1), _Window(at, marks)
     link, closer, depth = _link(top, _FIRST), 0, 0
     while True:
         if unlikely(node == last):

@@ -6,7 +6,7 @@ from typing import Any
 
 from udfkit.lower import FLOAT, Int, checked, compile_time, decline, implements, protocol, type_of
 from udfkit.lower.types import List, Type
-from udfkit.lowlevel.integers import LENGTH, assume, word
+from udfkit.lowlevel.integers import word
 from udfkit.stdlib.containers.equality import has_own_comparisons
 from udfkit.stdlib.containers.sorting import check_ordered
 from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
@@ -47,10 +47,11 @@ def _narrowed(item: Any) -> Any:
 
 @implements(protocol.count_items, fold=False)
 def count_items(items: Any) -> int:
+    """No run lasts for 2**63 rounds, so there is no test to keep LLVM from merging them."""
     count = 0
-    for _ in items:
+    for _ in in_any_order(items):
         count += 1
-    return assume(count, LENGTH)
+    return count
 
 
 @implements(sum)

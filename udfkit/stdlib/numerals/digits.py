@@ -101,7 +101,10 @@ def write_magnitude(to: Address, value: int, at_least: int = 1) -> Address:
     """The digits of any integer without its sign, with zeros in front to make `at_least`."""
     if width(value) > 64:
         return _write_two_words(to, abs_wrapping(value), at_least)
-    return _write_word(to, -value if value < 0 else +value, at_least)
+    size = -value if value < 0 else +value
+    if is_constant(at_least) and at_least <= 1 and below(size, 10**8):
+        return _write_short(to, size, digit_count(size))
+    return _write_word(to, size, at_least)
 
 
 def write_sign(to: Address, is_negative: bool) -> Address:
@@ -123,7 +126,8 @@ def finish(start: Address, end: Address) -> str:
 def integer_text(value: int, size: int = 1) -> str:
     """An integer, with zeros after its sign to make `size` characters."""
     start = reserve(MAX_DIGITS + 1 + size)
-    return finish(start, write_magnitude(write_sign(start, value < 0), value, size - (value < 0)))
+    digits = 1 if is_constant(size) and size <= 1 else size - (value < 0)
+    return finish(start, write_magnitude(write_sign(start, value < 0), value, digits))
 
 
 @outlined

@@ -14,7 +14,7 @@ import itertools
 import re
 from typing import Any
 
-from udfkit.lower import INT, Refusal, compile_time, from_source, stack
+from udfkit.lower import INT, PADDING, Refusal, compile_time, from_source, stack
 from udfkit.lower.types import TUPLE, Record
 from udfkit.lowlevel.task import spend
 from udfkit.stdlib.patterns import steps
@@ -134,6 +134,9 @@ class _Writer:
         is_anchored = isinstance(head, Anchor) and _ANCHORS[head.name] == "at == 0"
         is_search = self.mode in (Mode.SEARCH, Mode.BOUNDED_SEARCH) and not is_anchored
         others = self.constant(steps.byte_set(~self.first_bytes(need_of(nodes, last))))
+        skip = f"skip_bytes({others}, data, resume, end)"
+        if len(prefix := self.prefix(nodes)[:PADDING]) > 1:
+            skip = f"skip_to({self.constant(prefix)}, data, resume, end)"
         self.namespace["FRAME"] = Record(TUPLE, (INT,) * (3 + len(self.saved)))
         return _MATCHER.format(
             room=self.pushes and self.pushes + _SPARE_FRAMES,
@@ -143,7 +146,7 @@ class _Writer:
             most_rounds=_MOST_ROUNDS,
             loops=self.loops,
             pushes=self.pushes,
-            start=f"skip_bytes({others}, data, resume, end)" if is_search else "resume",
+            start=skip if is_search else "resume",
             marks=" = ".join(["closed", *marks]),
             blocks="\n".join(" " * 8 + line for line in self.lines),
         ).replace("SAVED", ", ".join(self.saved))
@@ -211,6 +214,12 @@ class _Writer:
             for node, need in part:
                 self.is_at_start &= isinstance(node, Run | Group)
                 getattr(self, type(node).__name__.lower())(node, need)
+
+    def prefix(self, nodes: Sequence) -> bytes:
+        """Bytes that every match starts with."""
+        if nodes and isinstance(nodes[0], Group):
+            return self.prefix(nodes[0].body)
+        return b"".join(itertools.takewhile(bool, map(self.spelling, nodes)))
 
     def spelling(self, node: Node) -> bytes:
         """The bytes of a node that is one particular character. Other nodes have none."""

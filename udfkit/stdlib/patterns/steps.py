@@ -8,8 +8,9 @@ from typing import Any
 from udfkit.lower import LANES, PADDING, Address, Int, decline, instruction, outlined, table
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.intrinsics import least, load_lanes, move, splat, trailing_zeros, unlikely
-from udfkit.lowlevel.strings import character_size, same_bytes
+from udfkit.lowlevel.strings import Bytes, character_size, same_bytes
 from udfkit.stdlib.patterns.characters import edges, span
+from udfkit.stdlib.text.search import locate
 
 __udfkit_unchecked__ = True
 
@@ -126,6 +127,12 @@ def take_literal(literal: bytes, data: Address, at: int, end: int) -> int:
     if len(literal) == 1:
         return stop if (at < end) & (data[at] == table(literal)[0]) else -1
     return stop if stop <= end and same_bytes(data + at, table(literal), len(literal)) else -1
+
+
+def skip_to(literal: bytes, data: Address, at: int, end: int) -> int:
+    """The first position of a literal of up to PADDING bytes, or else `end`."""
+    found = locate(Bytes(data, end), literal, at, end)
+    return end if found < 0 else found
 
 
 def take_again(data: Address, at: int, end: int, start: int, stop: int, ignores_case: bool) -> int:

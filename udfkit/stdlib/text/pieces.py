@@ -227,7 +227,7 @@ def split_pieces(value: str | bytes, sep: str | bytes | None = None, maxsplit: i
 
 
 @implements(protocol.split_count, fold=False)
-def split_count(value: str | bytes, sep: str | bytes | None = None, maxsplit: int = -1) -> int:
+def split_count(value: Any, sep: str | bytes | None = None, maxsplit: int = -1) -> int:
     if sep is not None:
         _require_separator(value, sep)
         return value.count(sep) + 1 if maxsplit < 0 else min(value.count(sep), maxsplit) + 1
