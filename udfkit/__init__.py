@@ -16,11 +16,11 @@ from udfkit.errors import (
     LimitError,
     ParseError,
 )
-from udfkit.expr.builder import Expression, col, fn, lit, when
-from udfkit.expr.sql import parse_type
 from udfkit.registry import Function, Nulls, udf
 
 if TYPE_CHECKING:
+    from udfkit.expr.builder import Expression, col, fn, lit, when
+    from udfkit.expr.sql import parse_type
     from udfkit.rowwise.entry import apply, explain
     from udfkit.runtime.plan import Plan, compile, evaluate
     from udfkit.runtime.projector import Filter, Projector
@@ -28,13 +28,15 @@ if TYPE_CHECKING:
     from udfkit.verification import verify
 
 _ON_USE = {
+    **dict.fromkeys(["Expression", "col", "fn", "lit", "when"], "udfkit.expr.builder"),
+    "parse_type": "udfkit.expr.sql",
     **dict.fromkeys(["Plan", "compile", "evaluate"], "udfkit.runtime.plan"),
     **dict.fromkeys(["Filter", "Projector"], "udfkit.runtime.projector"),
     **dict.fromkeys(["apply", "explain", "__pandas_udf__"], "udfkit.rowwise.entry"),
     "SelectionVector": "udfkit.runtime.selection",
     "verify": "udfkit.verification",
 }
-"""These bring the compiler with them, which a module that only defines functions does not need."""
+"""A module that only defines functions, or applies them to a few rows, needs none of the rest."""
 
 __all__ = [
     "BindError",

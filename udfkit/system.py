@@ -4,10 +4,11 @@ import contextlib
 import ctypes
 import errno
 import functools
+import gc
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -145,3 +146,18 @@ def is_private(status: os.stat_result) -> bool:
 def is_closed_pipe(error: OSError) -> bool:
     """Whether a write failed because nobody reads any more."""
     return error.errno == errno.EPIPE or (IS_WINDOWS and error.errno == errno.EINVAL)
+
+
+# Memory.
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing and compiling make many objects that last, which it would walk in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -14,6 +14,7 @@ from udfkit.lower import (
     INT,
     PADDING,
     Address,
+    Static,
     as_type,
     attempt,
     blank,
@@ -101,7 +102,8 @@ def compiled_in(layout: Any, value: Any) -> Any:
     return blank(layout.stored) if value is None else as_type(value, layout.stored)
 
 
-def open_column(layout: Any, slots: Address, at: int) -> Any:
+@outlined
+def open_column(layout: Static[Any], slots: Address, at: int) -> Any:
     this, number = job(), slot(INT, slots, at)
     array = this.batch.array.children[this.columns[number]]
     return layout.open_block(array, this.first, this.rows, this.rooms + number * ROOM)
@@ -170,7 +172,8 @@ def look_past(layout: Any, output: Any, at: int) -> int:
     return general(layout.look_past(output[1], at))
 
 
-def look_at_alive(layout: Any, column: Any) -> None:
+@outlined
+def look_at_alive(layout: Static[Any], column: Any) -> None:
     """Prefetch the values of a few scattered rows, so that their cache misses overlap."""
     if is_sparse():
         places = places_of(_kept())
@@ -213,9 +216,14 @@ def store(temporary: Any, at: int, value: Any) -> None:
 
 def open_output(layout: Any, region: str, slots: Address, at: int) -> Any:
     buffers = writer().buffers + slot(INT, slots, at)
+    _make_room(layout, buffers)
+    return buffers, layout.target(buffers, region)
+
+
+@outlined
+def _make_room(layout: Static[Any], buffers: Any) -> None:
     if attempt(_reserve, layout, buffers, job().written + job().kept)[0]:
         job().rows = 0
-    return buffers, layout.target(buffers, region)
 
 
 def _reserve(layout: Any, buffers: Any, rows: int) -> None:
@@ -268,7 +276,7 @@ def staged_target(layout: Any, output: Any, staging: Address, at: int) -> Any:
 def flush(layout: Any, output: Any, staging: Address, at: int) -> None:
     """Write staged values past the cache, which spares reading the lines that they replace."""
     if staging:
-        stream(output[1] + at * layout.words, staging, 8 * layout.row_bits)
+        stream((output[1] + at * layout.words).view(c_uint8), staging, 8 * layout.row_bits)
 
 
 def write_validity(output: Any, at: int, valid: int, rows: int) -> None:
@@ -292,7 +300,6 @@ def apply_fallible_filter(word: int, true: int, false: int, failed: int) -> None
     job().failed[word] |= failed
 
 
-@outlined
 def report_row(word: int, i: int) -> None:
     report(word, 1 << i)
 
@@ -307,12 +314,16 @@ def report_gathered(word: int, failed: int) -> None:
 
 def report(word: int, failed: int) -> None:
     """Note the rows that failed. If that ends the run, drop them and all that follow."""
+    if unlikely(failed & job().alive[word] != 0):
+        _note_failures(word, failed & job().alive[word])
+
+
+@outlined
+def _note_failures(word: int, failed: int) -> None:
     this = job()
-    failed &= this.alive[word]
-    if unlikely(failed != 0):
-        this.failed[word] |= failed
-        if this.raises:
-            row = trailing_zeros(failed)
-            this.alive[word] &= first_bits(row)
-            this.rows = word * 64 + row
-            this.failed_row = this.origin + this.rows
+    this.failed[word] |= failed
+    if this.raises:
+        row = trailing_zeros(failed)
+        this.alive[word] &= first_bits(row)
+        this.rows = word * 64 + row
+        this.failed_row = this.origin + this.rows

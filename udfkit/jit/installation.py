@@ -29,32 +29,42 @@ _FOLDER = _on_disk(_ROOT).stat()
 def is_replaced(path: str | Path) -> bool:
     """Whether a file may no longer be the one that this process imported."""
     try:
-        stat = _on_disk(Path(path)).stat()
-        if not os.path.samestat(_on_disk(_ROOT).stat(), _FOLDER):
-            return True  # Another release has taken its place, and its files may be old.
+        return _is_moved() or _is_newer(_on_disk(Path(path)).stat())
     except OSError:
         return True
-    # An installer may keep a file's old date, but it cannot set the time of the last change.
-    return any(
-        _LOADED - _SLACK <= x <= time.time() + _SLACK for x in (stat.st_mtime, stat.st_ctime)
-    )
+
+
+def _is_moved() -> bool:
+    """Whether another release has taken the package's place. Its files may be old."""
+    return not os.path.samestat(_on_disk(_ROOT).stat(), _FOLDER)
+
+
+def _is_newer(stat: os.stat_result) -> bool:
+    """An installer may keep a file's old date, but it cannot set the time of the last change."""
+    times = stat.st_mtime, stat.st_ctime
+    return any(_LOADED - _SLACK <= each <= time.time() + _SLACK for each in times)
 
 
 @functools.cache
-def source_stamp(pattern: str) -> str:
-    """Changes with any of udfkit's files that match."""
-    files = sorted(_ROOT.glob(pattern)) or [_on_disk(_ROOT)]
-    stats = ((path, path.stat()) for path in files)
-    return _stamp(files, (f"{path} {stat.st_size} {stat.st_mtime_ns}" for path, stat in stats))
+def source_stamp() -> str:
+    """Changes with any of udfkit's source files."""
+    folders = ((at, names) for at, _, names in os.walk(_ROOT) if not at.endswith("__pycache__"))
+    files = sorted(os.path.join(at, x) for at, names in folders for x in names if x[-3:] == ".py")
+    try:
+        stats = {path: os.stat(path) for path in files or [str(_on_disk(_ROOT))]}
+        is_stale = _is_moved() or any(map(_is_newer, stats.values()))
+    except OSError:
+        stats, is_stale = {}, True
+    return _stamp(is_stale, (f"{path} {x.st_size} {x.st_mtime_ns}" for path, x in stats.items()))
 
 
 def content_stamp(*names: str) -> str:
     """Changes with the text of these files of udfkit's, wherever it is installed."""
     files = [_ROOT / name for name in names]
     read = getattr(__spec__.loader, "get_data")  # noqa: B009  (It reads from an archive too.)
-    return _stamp(files, (read(str(path)).decode() for path in files))
+    return _stamp(any(map(is_replaced, files)), (read(str(path)).decode() for path in files))
 
 
-def _stamp(files: list[Path], facts: Iterable[str]) -> str:
+def _stamp(is_stale: bool, facts: Iterable[str]) -> str:
     """What old code makes must not be cached under the name of the new."""
-    return os.urandom(16).hex() if any(map(is_replaced, files)) else digest(*facts)
+    return os.urandom(16).hex() if is_stale else digest(*facts)

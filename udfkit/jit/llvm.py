@@ -43,6 +43,11 @@ def optimize(ir: str, entry: str, *linked: str, afterwards: str = "") -> Any:
     module.verify()
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization, tuning.loop_interleaving, tuning.loop_unrolling = True, False, False
+    passes = binding.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()  # First, or each small function would be optimized alone.
+    passes.add_global_dead_code_eliminate_pass()
+    with binding.create_pass_builder(target(), tuning) as builder:
+        _run(passes, module, builder)
     with binding.create_pass_builder(target(), tuning) as builder:
         _run(builder.getModulePassManager(), module, builder)
     if afterwards:

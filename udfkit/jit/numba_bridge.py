@@ -15,19 +15,19 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba.core import compiler, compiler_lock, types
+from numba.core import compiler, compiler_lock, cpu, types, typing
 from numba.core.callconv import create_error_model
 from numba.core.datamodel import models
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import NumbaError
 from numba.core.funcdesc import PythonFunctionDescriptor
 from numba.core.lowering import Lower
-from numba.core.registry import cpu_target
 from numba.core.runtime import _nrt_python
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import type_inference_stage
+from numba.core.typing import templates
 from numba.core.typing.templates import AttributeTemplate, signature
-from numba.extending import infer_getattr, lower_builtin, lower_getattr_generic, register_model
+from numba.extending import lower_builtin, lower_getattr_generic, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
 from numba.np.ufunc.dufunc import DUFunc
 
@@ -38,6 +38,7 @@ _SCALARS: dict[tuple[str, ...], Any] = {
     ("i64",): types.int64,
     ("double",): types.float64,
 }
+_REGISTRY = templates.Registry()
 _TASK = 2
 """Where Numba's calling convention puts a function's first argument."""
 _ENTRY = """
@@ -90,7 +91,7 @@ class _OpaqueModel(models.PrimitiveModel):
         super().__init__(manager, kind, _struct(kind.registers.parts))
 
 
-@infer_getattr
+@_REGISTRY.register_attr
 class _Attributes(AttributeTemplate):
     key = _Opaque
 
@@ -144,8 +145,7 @@ class _Library:
     """Stands in for a Numba code library, and keeps the module instead of compiling it."""
 
     def __init__(self) -> None:
-        self.module = ir.Module("loop")
-        self.codegen = cpu_target.target_context.codegen()
+        self.module, self.codegen = ir.Module("loop"), _context().codegen()
         self.symbols: dict[_Callee, str] = {}
         self._counts: Counter[Any] = Counter()
 
@@ -208,9 +208,34 @@ def _set_lanes(module: Any, lanes: int) -> None:
             return
 
 
+class _Typing(typing.Context):
+    """Knows the operators on numbers. Any `@overload` would load Numba's own contexts."""
+
+    def refresh(self) -> None:
+        from numba.core.typing import builtins
+
+        if not self._registries:
+            for target, kind in templates.builtin_registry.globals:
+                bases = (template.__base__ for template in getattr(kind, "templates", ()))
+                if {base.__module__ for base in bases} == {builtins.__name__}:
+                    _REGISTRY.register_global(target, kind)
+            self.install_registry(_REGISTRY)
+
+    def resolve_value_type(self, value: Any) -> Any:
+        """Numba's own way would import cffi before it looked among the globals."""
+        return self._lookup_global(value) or super().resolve_value_type(value)
+
+
+class _Target(cpu.CPUContext):
+    """Knows numbers and little else. Numba's own contexts take a third of a second to load."""
+
+    def load_additional_registries(self) -> None:
+        from numba.cpython import builtins, numbers, tupleobj  # noqa: F401  (They register.)
+
+
 @functools.cache
 def _context() -> Any:
-    context = cpu_target.target_context
+    context = _Target(_Typing())
     context.refresh()
     return context.subtarget(enable_nrt=False, error_model=create_error_model("numpy", context))
 

@@ -13,6 +13,7 @@ from udfkit.jit import cache, llvm, symbols
 from udfkit.jit.installation import source_stamp
 from udfkit.jit.linkers import Linker
 from udfkit.jit.routine import Routine, gather
+from udfkit.system import collector_paused
 
 MAX_IDLE_UNITS = 512
 
@@ -59,7 +60,7 @@ class Unit:
 
 def load(symbol: str, make: Callable[[], Unit]) -> Unit:
     """The unit of this symbol, which must hash all of its source."""
-    with llvm.LOCK:
+    with llvm.LOCK, collector_paused():
         unit = _alive.get(symbol) or make()
         _alive[symbol] = _recent[symbol] = unit
         _recent.move_to_end(symbol)
@@ -85,6 +86,6 @@ def load_fixed(name: str, lower: Callable[[], Routine]) -> Unit:
 
 def fixed_routine(name: str, lower: Callable[[], Routine]) -> Routine:
     """A routine that depends only on udfkit's source, and so is lowered once for each machine."""
-    identity = name, llvm.identity(), source_stamp("**/*.py")
+    identity = name, llvm.identity(), source_stamp()
     routine: Routine = pickle.loads(cache.fetch(lambda: pickle.dumps(lower()), *identity))
     return routine

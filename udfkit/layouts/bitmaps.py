@@ -77,11 +77,15 @@ def compress_by_bits(word: int, mask: int) -> int:
 
 def append_bits(bitmap: Address, at: int, word: int, mask: int) -> None:
     """Write the bits that `mask` picks, from bit `at` on. The bitmap is whole words long."""
-    words, shift = bitmap.view(c_int64) + (at >> 6), at & 63
-    if shift == 0 and mask == -1:
-        words[0] = word
+    if at & 63 == 0 and mask == -1:
+        bitmap.view(c_int64)[at >> 6] = word
     elif mask != 0:
-        packed = compress(word, mask)
-        words[0] = words[0] & low_bits(shift) | packed << shift
-        if shift + count_ones(mask) > 64:
-            words[1] = shift_down(packed, 64 - shift)
+        _append_some(bitmap, at, word, mask)
+
+
+@outlined
+def _append_some(bitmap: Address, at: int, word: int, mask: int) -> None:
+    words, shift, packed = bitmap.view(c_int64) + (at >> 6), at & 63, compress(word, mask)
+    words[0] = words[0] & low_bits(shift) | packed << shift
+    if shift + count_ones(mask) > 64:
+        words[1] = shift_down(packed, 64 - shift)

@@ -7,7 +7,7 @@ the few rows at the end of a batch.
 from ctypes import c_int64, c_uint8
 
 from udfkit.layouts.bitmaps import get_word
-from udfkit.lower import Address, outlined, table
+from udfkit.lower import Address, table
 from udfkit.lowlevel.intrinsics import fill, least, move, unlikely
 
 __udfkit_unchecked__ = True
@@ -29,7 +29,6 @@ def bit_words(bitmap: Address, at: int, rows: int, room: Address) -> Address:
     return room
 
 
-@outlined
 def _copy_bits(bitmap: Address, at: int, rows: int, to: Address) -> None:
     row = 0
     while row < rows:
@@ -45,7 +44,6 @@ def padded(values: Address, rows: int, width: int, room: Address) -> Address:
     return values
 
 
-@outlined
 def _copy_padded(values: Address, size: int, padded_size: int, to: Address) -> None:
     move(to, values, size)
     fill(to + size, 0, padded_size - size)

@@ -35,6 +35,7 @@ from udfkit.lower.source import is_fixed, is_ours
 from udfkit.lower.statements import Statements
 from udfkit.lower.tables import Tables
 from udfkit.lower.types import FIXED, INT, NEVER, Const, List, Record, Type, Value, constant
+from udfkit.system import collector_paused
 
 Parameters = tuple[tuple[str, Type], ...]
 
@@ -93,7 +94,7 @@ class Session:
         key = function, kinds, self._context
         with llvm.LOCK:
             if not (found := self._recall(key)):
-                with self.reads.recording() as reads:
+                with self.reads.recording() as reads, collector_paused():
                     found = replace(self._lower(function, kinds), reads=reads)
                 self._keep(key, found, function, kinds)
             self.reads.include(found.reads)

@@ -14,9 +14,11 @@ from udfkit.lower import (
     Address,
     Effect,
     Int,
+    Static,
     compile_time,
     external,
     instruction,
+    outlined,
 )
 
 __udfkit_unchecked__ = True
@@ -170,7 +172,8 @@ def copy(to: Address, source: Address, size: int, change: Any = unchanged) -> Ad
     return to + size
 
 
-def stream(to: Address, source: Address, size: int) -> None:
+@outlined
+def stream(to: Address, source: Address, size: Static[int]) -> None:
     """Copy whole vectors to an aligned address, without bringing it into the cache."""
     for at in unrolled(size, PADDING):
         _stream_lanes(to.view(c_uint8) + at, load_lanes(source.view(c_uint8) + at))

@@ -18,6 +18,7 @@ from udfkit.registry.definition import Definition
 from udfkit.registry.entries import OtherConstants, specialize
 from udfkit.registry.function import Function, P, R
 from udfkit.stored import from_python, is_supported, logical
+from udfkit.system import collector_paused
 
 ENTRY_POINTS = "udfkit.functions"
 _BUILTINS = "udfkit_functions"
@@ -206,7 +207,7 @@ _loaded = threading.Event()
 def _load_packs() -> None:
     if _loaded.is_set():
         return
-    with _loading:
+    with _loading, collector_paused():
         for module in _pack_modules():
             try:
                 import_module(module)

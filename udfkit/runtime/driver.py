@@ -126,6 +126,7 @@ def _end_filter() -> int:
     return _count(this.alive)
 
 
+@outlined
 def _run_stages(first: int, last: int) -> None:
     this = job()
     while first < last and not is_stopped() and (rows := _count(this.alive)) > 0:
@@ -143,6 +144,7 @@ def _run_stages(first: int, last: int) -> None:
         first += 1
 
 
+@outlined
 def _count(mask: Any) -> int:
     count = word = 0
     while word < block_words():

@@ -19,6 +19,7 @@ from udfkit.runtime import inputs, payoff, progress
 from udfkit.runtime.interpreted import InterpretedQuery, Unfit
 from udfkit.runtime.morsels import concatenate, no_columns, take
 from udfkit.runtime.selection import SelectionVector, ascending
+from udfkit.system import collector_paused
 
 if TYPE_CHECKING:
     from udfkit.runtime.compiled import CompiledQuery
@@ -58,9 +59,9 @@ class Executable:
 
     @cached_property
     def compiled(self) -> CompiledQuery:
-        from udfkit.runtime.compiled import CompiledQuery  # It brings the compiler with it.
+        with decimal.localcontext(self.compiler.context), collector_paused():
+            from udfkit.runtime.compiled import CompiledQuery  # It brings the compiler with it.
 
-        with decimal.localcontext(self.compiler.context):
             options = self.compiler, self.raises, self.disabled
             return CompiledQuery(self.written, self.schema, *options)
 

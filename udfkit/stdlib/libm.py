@@ -55,7 +55,7 @@ def fast_path(name: str, arity: int) -> Routine | None:
 
         return rounding.fast_path(name, arity, GLIBC_ERRORS[name])
 
-    return units.fixed_routine(f"{name} {units.source_stamp('stdlib/elementary/*.py')}", lower)
+    return units.fixed_routine(name, lower)
 
 
 def _definitions(name: str, arity: int, many: str, fast: Routine | None) -> str:

@@ -1,5 +1,6 @@
 """Upper and lower case, and the classes of characters."""
 
+import unicodedata
 from typing import Any
 
 from udfkit import native
@@ -26,13 +27,14 @@ def _change_ascii(value: Any, change: Any) -> Any:
     return like(value, start, size, True)
 
 
-def _is_cased(character: str) -> bool:
-    return character.islower() or character.istitle()
+def _is_cased(code: int) -> bool:
+    return passes(str.islower, code) or passes(str.istitle, code)
 
 
 def _is_case_ignorable(character: str) -> bool:
     """Python does not tell this, but shows it: the rule for a final sigma looks past these."""
-    return ("AΣ" + character).lower()[1] != ("AΣ" + character + "A").lower()[1]
+    may_be = not character.isalpha() or unicodedata.category(character) == "Lm"
+    return may_be and ("AΣ" + character).lower()[1] != ("AΣ" + character + "A").lower()[1]
 
 
 @outlined
@@ -45,12 +47,12 @@ def _is_final_sigma(data: Address, size: int, at: int) -> bool:
             break
     else:
         return False
-    if not passes(_is_cased, code):
+    if not _is_cased(code):
         return False
     while later < size:
         code, count = utf8.read(data + later)
         if not passes(_is_case_ignorable, code):
-            return not passes(_is_cased, code)
+            return not _is_cased(code)
         later += count
     return True
 
@@ -71,7 +73,7 @@ def convert_each(text: str, convert: Static[Any]) -> str:
         else:
             single = str.title if convert is str.capitalize else convert
             out = buffer.put(out, *converted(single, code, data + at, count))
-        follows_cased, at = convert is str.title and passes(_is_cased, code), at + count
+        follows_cased, at = convert is str.title and _is_cased(code), at + count
     return buffer.finish(out, text, False)
 
 

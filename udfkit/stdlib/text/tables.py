@@ -21,6 +21,9 @@ _SHIFT = 6
 _BLOCK = 1 << _SHIFT
 _CHUNK = 1024
 _CODE_BITS = 21
+_EDGES = 0, 0x34000, 0xE0000, 0xE0200, 0xF0000, 0xFFFFE, 0x100000, 0x10FFFE, CODE_POINTS
+_STRETCHES = [(start, stop, start in (0, 0xE0000)) for start, stop in itertools.pairwise(_EDGES)]
+"""Four fifths of all code points are unassigned or for private use, and need not be asked about."""
 
 
 def kept(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,8 +44,24 @@ def _fingerprint(function: Any) -> str:
     return function.__qualname__ + (marshal.dumps(code, 2).hex() if code else "")
 
 
-def every_character() -> str:
-    return array("I", range(CODE_POINTS)).tobytes().decode("utf-32", "surrogatepass")
+@functools.cache
+def _characters(start: int, stop: int) -> str:
+    return array("I", range(start, stop)).tobytes().decode("utf-32", "surrogatepass")
+
+
+def varied_characters() -> str:
+    """All but those of the stretches in which every character is like the first."""
+    return "".join(_characters(start, stop) for start, stop, is_varied in _STRETCHES if is_varied)
+
+
+def _for_each(ask: Callable[[str], int]) -> bytes:
+    """A byte for each code point."""
+    return b"".join(
+        bytes(map(ask, _characters(start, stop)))
+        if is_varied
+        else bytes([ask(chr(start))]) * (stop - start)
+        for start, stop, is_varied in _STRETCHES
+    )
 
 
 def _compress(values: bytes, item_size: int) -> tuple[bytes, bytes]:
@@ -62,7 +81,7 @@ def _look_up(index: bytes, blocks: bytes, item: Any, key: int) -> int:
 
 @kept
 def _bits(test: Callable[[str], bool]) -> tuple[bytes, bytes]:
-    digits = bytes(map(test, every_character())).translate(b"01".ljust(256))
+    digits = _for_each(test).translate(b"01".ljust(256))
     return _compress(int(digits[::-1], 2).to_bytes(CODE_POINTS // 8, "little"), 1)
 
 
@@ -74,9 +93,9 @@ def passes(test: Any, code: int) -> bool:
 
 @kept
 def _answers(ask: Callable[[str], Any]) -> tuple[bytes, bytes, tuple[Any, ...]]:
-    answers = list(map(ask, every_character()))
-    numbers = {answer: number for number, answer in enumerate(dict.fromkeys(answers))}
-    return *_compress(bytes(map(numbers.__getitem__, answers)), 1), tuple(numbers)
+    numbers: dict[Any, int] = {}
+    values = _for_each(lambda character: numbers.setdefault(ask(character), len(numbers)))
+    return *_compress(values, 1), tuple(numbers)
 
 
 @compile_time
@@ -107,8 +126,8 @@ def paired(pairs: bytes, key: int) -> int:
 
 
 def _changes(convert: Callable[[str], str]) -> Iterator[tuple[int, str]]:
-    characters = every_character()
-    for start in range(0, CODE_POINTS, _CHUNK):
+    characters = varied_characters()
+    for start in range(0, len(characters), _CHUNK):
         # The spaces keep one character from bearing on the next.
         chunk = characters[start : start + _CHUNK]
         if convert(spaced := " ".join(chunk)) != spaced:
@@ -118,8 +137,9 @@ def _changes(convert: Callable[[str], str]) -> Iterator[tuple[int, str]]:
 @kept
 def _replacements(convert: Callable[[str], str]) -> tuple[bytes, bytes, bytes]:
     """For each character that changes, a place in a pool that holds a size and so many bytes."""
-    places, pool = array("H", bytes(2 * CODE_POINTS)), bytearray(1)
-    for code, new in _changes(convert):
+    changes, pool = dict(_changes(convert)), bytearray(1)
+    places = array("H", bytes(2 * _BLOCK * (max(changes, default=0) // _BLOCK + 2)))
+    for code, new in changes.items():
         places[code] = len(pool)
         pool += bytes([len(data := new.encode())]) + data
     return *_compress(places.tobytes(), 2), bytes(pool)

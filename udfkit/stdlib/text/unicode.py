@@ -11,10 +11,10 @@ from udfkit.stdlib.text import buffer
 from udfkit.stdlib.text.tables import (
     answer,
     converted,
-    every_character,
     kept,
     pack_pairs,
     paired,
+    varied_characters,
 )
 
 __udfkit_unchecked__ = True
@@ -57,7 +57,7 @@ def _compatible(character: str) -> str:
 @kept
 def _compositions() -> bytes:
     pairs = {}
-    for character in filter(unicodedata.decomposition, every_character()):
+    for character in filter(unicodedata.decomposition, varied_characters()):
         fields = unicodedata.decomposition(character).split()
         if fields[0][0] != "<" and unicodedata.is_normalized("NFC", character) and len(fields) == 2:
             pairs[int(fields[0], 16) << 21 | int(fields[1], 16)] = ord(character)
