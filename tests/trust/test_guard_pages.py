@@ -116,7 +116,7 @@ def test_fast_forms(scripts):
         from udfkit.runtime import scheduler
         from udfkit.stored import to_stored
 
-        scheduler.WORTH_FAST_FORMS = 0
+        scheduler.WORTH_FAST_FORMS, scheduler.SMALL = 0, 64
         rng = random.Random(0)
         builder = Builder(rng, guards.place)
         kinds = [pa.string(), pa.int32(), pa.list_(pa.string()), pa.int64()]

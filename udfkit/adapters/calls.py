@@ -39,6 +39,8 @@ def on_expressions(function: Function[..., Any], args: Any, kwargs: dict[str, An
 
 def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     """The function's results, for arguments of which some are columns."""
+    if not kwargs and (types := plain_types(args)):
+        return run(_site(function, types, ()).current(), list(args))
     if kwargs:
         added = {getattr(adapter_of(value), "OWN_KEYWORD", None) for value in args}
         kwargs = {name: value for name, value in kwargs.items() if name not in added}
@@ -55,6 +57,18 @@ def on_columns(function: Function[..., Any], args: Any, kwargs: dict[str, Any]) 
     else:
         result = run(executable, list(arrays.values()))
     return like(result, [values[at] for at in arrays])
+
+
+def plain_types(args: Sequence[Any]) -> tuple[pa.DataType, ...] | None:
+    """The arguments' types, if they are all Arrow's own arrays of one length."""
+    for arg in args:
+        if (
+            not isinstance(arg, pa.Array)
+            or isinstance(arg, pa.ExtensionArray)
+            or len(arg) != len(args[0])
+        ):
+            return None
+    return tuple([arg.type for arg in args])
 
 
 def _with_lists(
@@ -153,7 +167,7 @@ def compile_call(
 def run(executable: Executable, arrays: Sequence[Any]) -> Any:
     """An array for arrays, and a chunked array if any of them is one."""
     schema = executable.written.schema
-    if any(isinstance(array, pa.ChunkedArray) for array in arrays):
+    if pa.ChunkedArray in map(type, arrays):
         return executable.on_table(pa.Table.from_arrays(arrays, schema=schema), None).column(0)
     return executable.on_batch(pa.RecordBatch.from_arrays(arrays, schema=schema), None).column(0)
 

@@ -35,12 +35,18 @@ class StageEntry(ctypes.Structure):
     )
 
 
+class Output(ctypes.Structure):
+    """What a parcel needs to know of an output."""
+
+    _fields_ = (("bits", c_int64), ("is_text", c_int64))
+
+
 class Request(ctypes.Structure):
     """What changes from one call of the driver to the next."""
 
     _fields_ = (
         ("start", c_int64),
-        ("stop", c_int64),
+        ("stop", c_int64),  # A parcel is of all its batch's rows, whatever this says.
         ("is_table", c_int64),  # Whether those rows are in `stream`, and not in `batch`.
         ("is_parcel", c_int64),  # Whether the driver is to allocate the outputs.
         ("written", c_int64),  # Rows of the outputs that are another thread's.
@@ -69,7 +75,7 @@ class Job(ctypes.Structure):
         ("staging", c_void_p),  # Null unless the outputs are too large to stay in the cache.
         ("memos", c_void_p),
         ("output_count", c_int64),  # These three are for parcels.
-        ("output_bits", POINTER(c_int64)),
+        ("outputs", POINTER(Output)),
         ("release_parcel", c_void_p),
         # Python callables.
         ("replay", c_void_p),

@@ -6,7 +6,7 @@ from typing import Any
 
 from udfkit.lower import INT, halt, outlined, status
 from udfkit.lowlevel.cpython import call_python
-from udfkit.lowlevel.intrinsics import below, unlikely
+from udfkit.lowlevel.intrinsics import below, free, malloc, move, unlikely
 from udfkit.lowlevel.task import Task, stop, task
 
 __udfkit_unchecked__ = True
@@ -73,10 +73,12 @@ class Writer(ctypes.Structure):
         ("buffers", POINTER(Buffer)),
         ("grow", c_void_p),  # A Python callable: (buffer number, bytes), which updates the Buffer.
         ("trouble", c_int64),
+        ("allocates", c_int64),  # Whether a buffer that grows is `malloc`'s, and not Python's.
     )
 
 
 BUFFER_SIZE = ctypes.sizeof(Buffer)
+_SPARE = 128
 
 
 def writer() -> Any:
@@ -90,7 +92,15 @@ def give_up(trouble: int) -> None:
 
 @outlined
 def _grow(buffer: Any, size: int) -> None:
-    call_python(writer().grow, ((buffer - writer().buffers) // BUFFER_SIZE, size), INT)
+    if not writer().allocates:
+        call_python(writer().grow, ((buffer - writer().buffers) // BUFFER_SIZE, size), INT)
+    elif moved := malloc(size := 2 * size + _SPARE):
+        move(moved, buffer.data, buffer.capacity)
+        free(buffer.data)
+        buffer.data, buffer.capacity = moved, size
+    else:
+        give_up(OUT_OF_MEMORY)
+        halt(status.STOPPED)
 
 
 def ensure(buffer: Any, size: int) -> None:

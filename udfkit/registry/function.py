@@ -36,6 +36,8 @@ class Caller(NamedTuple):
 
     takes: Callable[[Any], bool]
     call: Callable[[Function[..., Any], tuple[Any, ...], dict[str, Any]], Any]
+    takes_arrays: bool = False
+    """What `takes` says of Arrow's arrays, which is quicker to know than to ask."""
 
 
 CALLERS: list[Caller] = []
@@ -150,8 +152,9 @@ class Function(Generic[P, R]):
             if not definition.signature.body_asks:
                 return definition.body(args[0])
         others = [value for value in (*args, *kwargs.values()) if not isinstance(value, _SCALARS)]
+        is_arrow = all([isinstance(value, pa.Array) for value in others])
         for caller in CALLERS if others else ():
-            if any(map(caller.takes, others)):
+            if caller.takes_arrays if is_arrow else any(map(caller.takes, others)):
                 return caller.call(self, args, kwargs)
         return self._on_values(args, kwargs)
 

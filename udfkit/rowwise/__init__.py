@@ -28,4 +28,4 @@ def _columns() -> Any:
     return import_module(f"{__name__}.columns")
 
 
-CALLERS.append(Caller(is_column, lambda *call: _columns().on_columns(*call)))
+CALLERS.append(Caller(is_column, lambda *call: _columns().on_columns(*call), True))

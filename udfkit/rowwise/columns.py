@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from udfkit.adapters import calls, numpy
 from udfkit.adapters.columns import is_column, is_table, like
 from udfkit.errors import EvaluationError, InputError, hides_frames
+from udfkit.registry.definition import Definition
 from udfkit.registry.function import Function
 from udfkit.registry.inferred import is_inferred
 from udfkit.rowwise import arrow
@@ -26,22 +28,25 @@ _ADVICE = (
 @hides_frames
 def on_columns(function: Function[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A decorated function, called on columns or on a table."""
-    first, *others = function.definitions
-    signature = first.signature
-    is_bare = all(
-        is_inferred(kind) for kind in (signature.result, *(x.kind for x in signature.slots))
-    )
-    if is_bare and not (others or signature.body_asks or callable(first.returns)):
+    if _is_bare(*function.definitions):
         return _on_data(function, args, kwargs)
     try:
         result = calls.on_columns(function, args, kwargs)
     except EvaluationError as error:
         raise error.advising(_ADVICE) from error.__cause__
-    if (
-        frame := next((x for x in (*args, *kwargs.values()) if is_pandas(x) and x.ndim == 2), None)
-    ) is None:
-        return result
-    return frames.adopt(frame).series(frames.Computed(result, []), None)
+    for given in (*args, *kwargs.values()):
+        if not isinstance(given, pa.Array) and is_pandas(given) and given.ndim == 2:
+            return frames.adopt(given).series(frames.Computed(result, []), None)
+    return result
+
+
+@functools.lru_cache(maxsize=128)
+def _is_bare(first: Definition, *others: Definition) -> bool:
+    """Whether a function has one definition, with no annotation."""
+    signature = first.signature
+    kinds = signature.result, *(slot.kind for slot in signature.slots)
+    is_special = others or signature.body_asks or callable(first.returns)
+    return not is_special and all(map(is_inferred, kinds))
 
 
 def _on_data(function: Function[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -13,13 +13,14 @@ from udfkit.expr import bound
 from udfkit.layouts import layout_of
 from udfkit.optimize import optimize
 from udfkit.registry.compiled import LoweredFunctions
-from udfkit.runtime import inputs
-from udfkit.runtime.morsels import concatenate, no_columns, take
+from udfkit.runtime import inputs, progress
+from udfkit.runtime.morsels import concatenate, no_columns, take, too_long
 from udfkit.runtime.scheduler import Piece, Scheduler
 from udfkit.runtime.selection import SelectionVector, ascending
+from udfkit.runtime.worker import OffsetsOverflow
 from udfkit.stored import family, is_supported
 
-_from_arrays = pa.RecordBatch.from_arrays
+_from_arrays, _from_batches = pa.RecordBatch.from_arrays, pa.Table.from_batches
 
 
 class CompiledQuery:
@@ -47,6 +48,14 @@ class CompiledQuery:
 
     def on_table(self, table: pa.Table, threads: int | None, weight: int = 1) -> pa.Table:
         runner = self._runners[False]
+        is_small = table.num_rows * weight < runner.parcel_rows and not progress.is_shown()
+        if is_small and len(batches := table.to_batches()) == 1:
+            batch, placement = runner.admit(batches[0])
+            try:
+                made = runner.scheduler.run_parcel(batch, placement.computed, self.schema)
+                return _from_batches([made])
+            except OffsetsOverflow:
+                pass  # It takes several arrays.
         table, placement = runner.admit(table)
         pieces = runner.scheduler.run_table(table, placement.computed, threads, weight)
         if not self.schema:
@@ -61,14 +70,18 @@ class CompiledQuery:
         self, batch: pa.RecordBatch, threads: int | None, selection: SelectionVector | None = None
     ) -> pa.RecordBatch:
         rows = order = None
+        runner = self._runners[False]
         if selection is not None:
             rows, order = ascending(selection, batch.num_rows)
             if True not in self._runners:
                 self._runners[True] = _Runner(self, is_selected=True)
-        runner = self._runners[selection is not None]
+            runner = self._runners[True]
         batch, placement = runner.admit(batch)
-        if runner.is_whole and batch.num_rows < runner.scheduler.parcel_rows:
-            return runner.scheduler.run_parcel(batch, placement.computed, self.schema)
+        if batch.num_rows < runner.parcel_rows:
+            try:
+                return runner.scheduler.run_parcel(batch, placement.computed, self.schema)
+            except OffsetsOverflow:
+                raise too_long() from None
         pieces = runner.scheduler.run_batch(batch, placement.computed, threads, rows)
         if runner.is_whole and len(pieces) == 1:
             columns = pieces[0][1]
@@ -115,6 +128,7 @@ class _Runner:
         self.scheduler = Scheduler(
             program, "reorder" not in owner.disabled, joins_batches=not takes_rows
         )
+        self.parcel_rows = self.scheduler.parcel_rows if self.is_whole and not is_selected else 0
         self._placement = self._place(query.schema)
 
     def admit(self, data: Any) -> tuple[Any, inputs.Placement]:

@@ -14,7 +14,7 @@ from udfkit.lowlevel.cpython import call_python
 from udfkit.lowlevel.intrinsics import address_at, count_ones, fence, least
 from udfkit.lowlevel.state_cache import forget
 from udfkit.lowlevel.task import is_stopped, nanoseconds, spend, task
-from udfkit.runtime.native_outputs import close_parcel, open_parcel
+from udfkit.runtime.parcels import close_parcel, open_parcel
 
 __udfkit_unchecked__ = True
 
@@ -36,7 +36,9 @@ def drive() -> None:
     this.written, this.failed_row, this.failures = request.written, -1, 0
     task().started, task().next_poll = request.started, request.gets_signals - 1
     this.origin = request.start
+    this.writer.allocates = request.is_parcel
     if request.is_parcel:
+        request.stop = this.batch.array.length
         open_parcel(request.stop)
     if request.is_table:
         while _next_batch():
@@ -47,7 +49,7 @@ def drive() -> None:
             give_up(OFF_CPU)
         _batch(request.start, request.stop)
     if request.is_parcel:
-        close_parcel(request.stop, _goes_on())
+        close_parcel(_goes_on())
     forget()
     if this.staging:
         fence()

@@ -23,6 +23,10 @@ def shown(is_wanted: bool = True) -> Iterator[None]:
             _bar.reset(token)
 
 
+def is_shown() -> bool:
+    return _bar.get() is not None
+
+
 def begin(rows: int) -> Callable[[int], object] | None:
     """If a bar is shown, start it anew, and give the function that counts rows as done."""
     if (bar := _bar.get()) is None:

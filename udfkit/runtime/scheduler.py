@@ -14,8 +14,9 @@ import pyarrow as pa
 from udfkit.codegen.job import BLOCK
 from udfkit.codegen.program import Program
 from udfkit.expr import bound
+from udfkit.layouts.binary import Binary
 from udfkit.native.clocks import STARTED, run_started
-from udfkit.runtime import morsels, native_outputs, progress
+from udfkit.runtime import morsels, parcels, progress
 from udfkit.runtime import threads as pool
 from udfkit.runtime.morsels import Morsel
 from udfkit.runtime.ordering import FilterOrder
@@ -62,8 +63,12 @@ class Scheduler:
         self._joins_batches = joins_batches and not any(memo.key for memo in program.memos)
         widths = [layout.row_bits for layout in program.outputs]
         row_bytes = max(sum(widths) // 8, 8)
-        is_parcelled = program.has_exact_sizes and all(widths)
-        self.parcel_rows = min(native_outputs.LARGEST // row_bytes, SMALL) if is_parcelled else 0
+        is_parcelled = all(x.row_bits and (x.is_flat or type(x) is Binary) for x in program.outputs)
+        is_parcelled &= not program.batch_arguments
+        self.parcel_rows = min(parcels.LARGEST // row_bytes, SMALL) if is_parcelled else 0
+        self._is_pure = not (program.sites or program.memos or self.order.is_adaptive)
+        self._primed: list[tuple[Worker, Any]] = []
+        """Workers that can `repeat` their last run, and the columns that it had."""
         self._largest = max(_MORSEL_BYTES // row_bytes // BLOCK, 64) * BLOCK
         if self.order.is_adaptive:
             self._largest = min(self._largest, _BETWEEN_LESSONS)
@@ -110,13 +115,26 @@ class Scheduler:
 
     def run_parcel(self, batch: pa.RecordBatch, columns: Any, schema: pa.Schema) -> pa.RecordBatch:
         """The outputs for a batch of under `parcel_rows` rows."""
-        worker, started, whole = self.borrow(0), run_started(), Morsel(batch, 0, batch.num_rows)
+        try:
+            worker, last_columns = primed = self._primed.pop()
+        except IndexError:
+            worker = self.borrow(batch.num_rows)
+        else:
+            if last_columns is columns and worker.repeat(batch):
+                result = _import_batch(worker.parcel_address, schema)
+                self._primed.append(primed)
+                return result
+            worker.begin(0)
+        started, whole = run_started(), Morsel(batch, 0, batch.num_rows)
         try:
             if not worker.run(whole, columns, started, 0, True):
                 self._account(worker, whole, columns, started)
-            return _import_batch(worker.parcel_address, schema)
-        finally:
+            result = _import_batch(worker.parcel_address, schema)
+        except BaseException:
             self.give_back(worker)
+            raise
+        self._primed.append((worker, columns)) if self._is_pure else self.give_back(worker)
+        return result
 
     def borrow(self, rows: int) -> Worker:
         """A worker for a call of so many rows, of which it may get only some."""

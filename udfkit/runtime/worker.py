@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from udfkit.codegen.job import STAGING, Job, Request, StageEntry
+from udfkit.codegen.job import STAGING, Job, Output, Request, StageEntry
 from udfkit.codegen.program import Code, Program
 from udfkit.errors import InputError, LimitError
 from udfkit.jit import units
@@ -20,7 +20,7 @@ from udfkit.layouts import buffers as troubles
 from udfkit.layouts.blocks import ROOM
 from udfkit.lower import Session
 from udfkit.lowlevel import cpython
-from udfkit.runtime import native_outputs
+from udfkit.runtime import parcels
 from udfkit.runtime.driver import drive
 from udfkit.runtime.memos import Memos
 from udfkit.runtime.morsels import Morsel
@@ -48,7 +48,7 @@ def _driver() -> tuple[units.Unit, Any]:
 
 @functools.cache
 def _release_parcel() -> int:
-    unit = units.load_fixed("release", lambda: Session().lower(native_outputs.release).routine)
+    unit = units.load_fixed("release", lambda: Session().lower(parcels.release).routine)
     # A batch may outlive every module, so this code is never unloaded.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(unit))
     return unit.address
@@ -78,8 +78,8 @@ class Worker:
         job.stages = self._stages = (StageEntry * len(program.stages))()
         job.stage_count = len(program.stages)
         job.filter_stages = sum(stage.group.is_filter for stage in program.stages)
-        bits = [layout.row_bits for layout in program.outputs]
-        job.output_count, job.output_bits = len(bits), (ctypes.c_int64 * len(bits))(*bits)
+        outputs = [(layout.row_bits, not layout.is_flat) for layout in program.outputs]
+        job.output_count, job.outputs = len(outputs), (Output * len(outputs))(*outputs)
         job.release_parcel = _release_parcel()
         self._arranged: Sequence[int] = ()
         self._code: Sequence[Code] = ()
@@ -144,6 +144,22 @@ class Worker:
             self._clear()
             raise
         return not is_eventful
+
+    def repeat(self, batch: pa.RecordBatch) -> bool:
+        """Run a batch as the last was run, which must have been for a parcel, with no site or memo.
+
+        False if anything at all happened, in which case the batch is for `run`.
+        """
+        try:
+            batch._export_to_c_device(self._batch_address)
+            if not self._drive(self._address):
+                return True
+            cpython.raise_kept(self._task.exception)
+        except BaseException:
+            self._clear()
+            raise
+        self._clear()
+        return False
 
     def _clear(self) -> None:
         """Drop what a stopped run leaves, even if Ctrl-C came just before the driver or after."""

@@ -6,6 +6,8 @@ overflows Python's stack on a few dozen nested calls, and takes longer to import
 
 # ruff: noqa: SIM905
 
+import functools
+
 import pyarrow as pa
 
 from udfkit import limits
@@ -29,6 +31,7 @@ AGGREGATES = frozenset(
 """Aggregate and window functions. They parse as calls: a user's function may take the name."""
 
 
+@functools.lru_cache(maxsize=128)
 def parse(text: str) -> Expr:
     """One expression."""
     tokens = Tokens(text)
