@@ -11,13 +11,16 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.parametrize(
     ("page", "printed"),
     [
-        ("README.md", "{'host': ['example.org', None]}"),
+        ("README.md", "['unknown', 'gold']"),
+        ("docs/tutorial.md", "postage is native."),
+        ("docs/python.md", ""),
         ("docs/plans.md", ""),
         ("docs/expressions.md", ""),
         ("docs/groups.md", ""),
         ("docs/json.md", ""),
         ("docs/numpy.md", ""),
-        ("docs/optimizer.md", "Columns"),
+        ("docs/optimizer.md", "Running"),
+        ("docs/pandas.md", "total is native."),
     ],
 )
 def test_the_examples_run(page, printed, tmp_path):

@@ -52,7 +52,7 @@ def _call(code: FunctionEmitter, helper: Value, /, *args: Value, **named: Value)
         if is_answered or not _instance(code, cached, args, named).cuts:
             return _answer(code, cached, args, named)
     instance = _instance(code, cached, args, named)
-    if instance.reads.labels and not getattr(cached, "is_frozen", False):
+    if instance.reads.labels and cached.cache_info().currsize:
         raise _refusal(cached, f"may keep answers from before `{instance.reads.labels[0]}` changed")
     if not _is_immutable(instance.result):
         raise _refusal(cached, f"gives the same {instance.result} again")

@@ -78,7 +78,7 @@ class Worker:
         job.stages = self._stages = (StageEntry * len(program.stages))()
         job.stage_count = len(program.stages)
         job.filter_stages = sum(stage.group.is_filter for stage in program.stages)
-        outputs = [(layout.row_bits, not layout.is_flat) for layout in program.outputs]
+        outputs = [Output(layout.row_bits, not layout.is_flat) for layout in program.outputs]
         job.output_count, job.outputs = len(outputs), (Output * len(outputs))(*outputs)
         job.release_parcel = _release_parcel()
         self._arranged: Sequence[int] = ()
