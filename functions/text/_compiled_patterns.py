@@ -56,9 +56,11 @@ def pattern_of(
 ) -> Pattern | None:
     """None for one that is left to RE2."""
     python = _respelled(regex.source, regex.flags)
-    if python is None or (is_repeated and regex.may_be_empty):
+    pieces = tuple(piece for piece in template or () if piece != b"")
+    is_long = sum(1 if isinstance(piece, int) else len(piece) for piece in pieces) > _LONGEST
+    if python is None or is_long or (is_repeated and regex.may_be_empty):
         return None
-    return Pattern(python, regex.search, tuple(x for x in template or () if x != b""), is_repeated)
+    return Pattern(python, regex.search, pieces, is_repeated)
 
 
 @functools.lru_cache(maxsize=256)

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from udfkit import udf
 from udfkit.native import Constant, Int32, Stored, Utf8
+from udfkit_functions._sizes import check_size
 from udfkit_functions.text._compiled_patterns import Pattern, first_match, matches, pattern_of
 from udfkit_functions.text._re2 import Regex
 
@@ -230,12 +231,14 @@ def _replacing(pattern: str, options: str, template: str) -> Pattern | None:
 
 
 def _replaced(pattern: Pattern, text: bytes) -> Iterator[bytes]:
-    at = 0
+    at, size = 0, len(text)
     for found in matches(pattern, text):
         yield text[at : found.start()]
+        at, size = found.end(), size - (found.end() - found.start())
         for piece in pattern.template:
-            yield found[piece] or b"" if isinstance(piece, int) else piece
-        at = found.end()
+            added = found[piece] or b"" if isinstance(piece, int) else piece
+            check_size(size := size + len(added))
+            yield added
     yield text[at:]
 
 

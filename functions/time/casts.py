@@ -187,9 +187,9 @@ def _time_to_text(value: AnyTime, *, state: Clock) -> Utf8:
 
 @udf(name="cast")
 def _timestamp_to_text(value: Ticks) -> Utf8:
-    days, nanos, offset = moment_of(value)
-    text = time_text(date_text(days) + b" ", nanos)
-    return text if value.zone is None else offset_text(text, offset)
+    moment = moment_of(value)
+    text = time_text(date_text(moment.days) + b" ", moment.nanos)
+    return text if value.zone is None else offset_text(text, moment.offset)
 
 
 @udf(name="cast")

@@ -144,7 +144,7 @@ def test_ten_times_the_rows_take_no_more_memory(kind, columns, few):
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peaks = []
-    for rows in 1, few, 10 * few:  # The first fills the cache of compiled code.
+    for rows in 10 * few, few, 10 * few:  # The first fills the cache of compiled code.
         table = pa.table({f"c{at}": pa.arange(0, rows) for at in range(columns)})
         {"parquet": pq.write_table, "arrow": feather.write_feather}[kind](table, "big")
         argv = ["run", "big", "-s", "*", "c0 + 1 AS c0", "-w", "c0 > 0", "-o", f"out.{kind}"]

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 def run(*argv, cwd):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    env["UDFKIT_COMPILE"] = "eager"
     done = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -45,13 +46,13 @@ def wheel(repository, tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def scripts(request, repository, wheel, tmp_path_factory):
-    """The `bin` of an environment with udfkit, what it requires, and a third party's pack."""
+    """The `bin` of an environment with udfkit, what it requires, pandas and someone's pack."""
     home = tmp_path_factory.mktemp(request.param)
     source = wheel if request.param == "wheel" else f"git+{repository.as_uri()}"
     pack = shutil.copytree(Path(__file__).with_name("pack"), home / "pack")
     run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=home)
     pip = sys.executable, "-m", "pip", "--python", home / "env/bin/python"
-    run(*pip, "install", "--no-compile", source, pack, cwd=home)
+    run(*pip, "install", "--no-compile", source, pack, "pandas", cwd=home)
     return home / "env/bin"
 
 
@@ -72,7 +73,8 @@ def test_the_readme_s_first_example(scripts, tmp_path):
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     (tmp_path / "example.py").write_text(example[1])
     # A FallbackWarning would mean that the example ran, but not natively.
-    assert run(scripts / "python", "-W", "error::UserWarning", "example.py", cwd=tmp_path)
+    printed = run(scripts / "python", "-W", "error::UserWarning", "example.py", cwd=tmp_path)
+    assert printed == "['unknown', 'gold']\n"
 
 
 def test_a_pack_is_found_through_the_entry_point(scripts, tmp_path):

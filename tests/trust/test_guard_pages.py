@@ -65,6 +65,7 @@ def test_layouts(scripts, is_full):
                 result = plan(builder.table(schema, [values]))
                 result.validate(full=True)
                 assert repr(to_stored(result["copy"])) == repr(values), kind
+        del result  # A small one is a parcel, which compiled code allocates.
     """
     scripts.run(GUARDED, script, CLEAN, args=[is_full])
 

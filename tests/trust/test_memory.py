@@ -129,3 +129,23 @@ def test_generated_source_goes_with_its_code():
             gc.collect(1)
     assert len(linecache.cache) < 2 * before + 1000
     assert inspect.getsource(kept).endswith("return -1\n")
+
+
+def test_a_plan_keeps_no_global_that_its_function_does_not_read(scripts):
+    script = """
+        import weakref
+        import pyarrow as pa
+        import udfkit as uk
+
+        large, STEP = pa.table({"n": range(9)}), 2
+
+        @uk.udf(strict=True)
+        def stepped(n: int) -> int:
+            return n + STEP
+
+        plan, gone = uk.compile(large.schema, {"r": "stepped(n)"}), weakref.ref(large)
+        del large
+        assert gone() is None
+        assert plan(pa.table({"n": [1]}))["r"].to_pylist() == [3]
+    """
+    scripts.run(script)

@@ -185,7 +185,9 @@ class _Freezer:
             return function
         names = names_read(function.__code__)
         copy = functools.partial(self._freeze, names=names)
-        scope = function.__globals__ if ours else dict(function.__globals__)
+        scope = function.__globals__
+        if not ours:  # The other globals may be a notebook's frames, which a plan must not keep.
+            scope = {x: value for x, value in [*scope.items()] if x in names or x[:2] == "__"}
         fresh = tuple(CellType() for _ in cells)
         twin = FunctionType(function.__code__, scope, function.__name__, None, fresh)
         twin.__qualname__, twin.__annotations__ = function.__qualname__, function.__annotations__
