@@ -192,3 +192,14 @@ def test_a_failing_group_is_found_in_its_file(udfkit):
     )
     assert status == 1
     assert re.search(r"u\.csv, row 2 .* in the group of word='d' failed", err)
+
+
+def test_pandas_is_imported_only_for_a_function_that_needs_it(tmp_path):
+    pytest.importorskip("pandas")
+    (tmp_path / "t.csv").write_text("at\n2024-01-01 00:00:00.000000007\n")
+    (tmp_path / "f.py").write_text("def nanos(at) -> int:\n    return at.nanosecond\n")
+    script = "import sys, udfkit.cli; udfkit.cli.main(sys.argv[1:]); print('pandas' in sys.modules)"
+    for select, printed in ("year(at)", "2024 False"), ("nanos(at)", "7 True"):
+        argv = "run", "t.csv", "--udfs", "f.py", "-s", f"{select} AS r"
+        shown = subprocess.check_output([sys.executable, "-c", script, *argv], text=True)
+        assert shown.split() == ["r", *printed.split()]

@@ -144,3 +144,14 @@ def test_a_mode_that_is_neither(monkeypatch):
     monkeypatch.setenv("UDFKIT_COMPILE", "lazy")
     with pytest.raises(uk.InputError, match='"auto" or "eager"'):
         uk.compile(TABLE.schema, {"n": "n"})
+
+
+def test_rows_that_are_known_to_follow_count(monkeypatch):
+    monkeypatch.setenv("UDFKIT_COMPILE", "auto")
+    monkeypatch.setattr(payoff, "account_of", payoff.Account)
+    batch = pa.record_batch({"n": pa.arange(0, 20_000)})
+    for to_come, way in (0, "interpreted,"), (10**12, "compiled"):
+        monkeypatch.setattr(payoff, "_SECONDS", dict.fromkeys(payoff._SECONDS, 100))
+        plan = uk.compile(batch.schema, {"r": "n + 1"})
+        assert plan._on_part(batch, None, to_come)["r"] == pa.arange(1, 20_001)
+        assert plan.explain().split()[1] == way

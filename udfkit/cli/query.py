@@ -17,6 +17,7 @@ from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.inputs import Inputs, Piece, find_files
 from udfkit.cli.outputs import choose_writer, open_output
 from udfkit.cli.sources import Source
+from udfkit.cli.startup import keep_pandas_from_arrow
 from udfkit.cli.terminal import Progress, count, note
 from udfkit.cli.udfs import load_udfs, register_plain
 from udfkit.errors import Error, EvaluationError
@@ -59,7 +60,9 @@ def run(arguments: Namespace) -> None:
                 if not arguments.where and (not plan or plan._recipe.is_row_by_row):
                     piece = piece.head(room)
                 progress.advance(len(piece.batch))
-                batch = _evaluate(plan, piece, room, arguments.threads) if plan else piece.batch
+                batch, to_come = piece.batch, min(max(inputs.rows - progress.rows, 0), room)
+                if plan:
+                    batch = _evaluate(plan, piece, room, arguments.threads, to_come)
                 room -= len(batch)
                 del piece
                 yield batch.rename_columns(schema.names) if inputs.renamed else batch
@@ -81,9 +84,11 @@ def explain(arguments: Namespace) -> None:
     print(getattr(plan, code) if code else plan.explain())
 
 
-def _evaluate(plan: udfkit.Plan, piece: Piece, limit: int, threads: int | None) -> pa.RecordBatch:
+def _evaluate(
+    plan: udfkit.Plan, piece: Piece, limit: int, threads: int | None, to_come: int = 0
+) -> pa.RecordBatch:
     try:
-        return plan(piece.batch, threads=threads)[:limit]
+        return plan._on_part(piece.batch, threads, to_come)[:limit]
     except EvaluationError as error:
         # A row is no failure if those before it fill the limit.
         if error.row >= limit:
@@ -124,6 +129,7 @@ def _located(error: EvaluationError, source: Source | None, row: int) -> Error:
 def _inputs(arguments: Namespace, output: Path | None = None) -> Iterator[Inputs]:
     for module in load_udfs(arguments.udfs):
         register_plain(module)
+    keep_pandas_from_arrow()
     given: dict[str, Any] = vars(arguments) | {"types": dict(arguments.types)}
     options = CsvOptions(**{field.name: given[field.name] for field in fields(CsvOptions)})
     with TemporaryDirectory(prefix="udfkit-") as scratch:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from udfkit.cli.cells import as_json, as_text, join
+from udfkit.cli.matching import search
 from udfkit.cli.terminal import count, note
 
 TABLE_ROWS = 40
@@ -40,7 +41,7 @@ def write_csv(
                 f"a spreadsheet would run {text.filter(formulas)[0].as_py()[:60]!r} as a formula. "
                 "--for-spreadsheet keeps such cells text."
             )
-        return _quote(text, delimiter)
+        return text if _is_number(column.type) else _quote(text, delimiter)
 
     def write(columns: Sequence[pa.Array]) -> None:
         rows = pc.binary_join_element_wise(
@@ -95,15 +96,14 @@ def write_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[b
 
 def _formulas(text: pa.Array) -> pa.Array | None:
     """Which cells a spreadsheet would run. None if there is none."""
-    found = pc.match_substring_regex(text, FORMULA)
-    if found.true_count:
-        found = pc.and_not(found, pc.match_substring_regex(text, HARMLESS))
+    if (found := search(text, FORMULA)) is None:
+        return None
+    found = pc.and_not(found, pc.match_substring_regex(text, HARMLESS))
     return found if found.true_count else None
 
 
 def _quote(text: pa.Array, delimiter: str) -> pa.Array:
-    needs_quotes = pc.match_substring_regex(text, f'^$|["\r\n{delimiter}]')
-    if not needs_quotes.true_count:
+    if (needs_quotes := search(text, f'^$|["\r\n{delimiter}]')) is None:
         return text
     return pc.if_else(needs_quotes, join('"', pc.replace_substring(text, '"', '""'), '"'), text)
 

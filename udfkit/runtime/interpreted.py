@@ -10,7 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.expr import bound
-from udfkit.expr.interpreter import evaluate_rows
+from udfkit.expr.columnwise import Rows
+from udfkit.expr.interpreter import Given, evaluate_rows
 from udfkit.runtime import inputs
 from udfkit.runtime.morsels import no_columns, take
 from udfkit.stored import from_stored, to_stored
@@ -26,13 +27,19 @@ class Unfit(Exception):
 
 
 class InterpretedQuery:
-    """`context` is the decimal context to run in, if it is not that of the moment."""
+    """`context` is the decimal context to run in. With none, some function runs live."""
 
     def __init__(
-        self, query: bound.Query, schema: pa.Schema, raises: bool, context: decimal.Context | None
+        self,
+        query: bound.Query,
+        schema: pa.Schema,
+        raises: bool,
+        context: decimal.Context | None,
     ) -> None:
         self._query, self._schema, self._raises, self._context = query, schema, raises, context
         self._needed, self._operands = inputs.needed_by(query), inputs.operands_of(query)
+        calls = (node.function for node in bound.walk(query.roots) if isinstance(node, bound.Call))
+        self._is_pure = bool(context) and not any(each.volatile or each.batch for each in calls)
         self.failed_rows = 0
 
     def admit(self, data: pa.Table | pa.RecordBatch) -> Columns:
@@ -54,8 +61,7 @@ class InterpretedQuery:
         """The results of these rows, which ascend. Raises Unfit before any of them is run."""
         values = {index: _stored(columns[index], rows) for index in self._operands}
         with decimal.localcontext(self._context) if self._context else contextlib.nullcontext():
-            kept, results, failed = evaluate_rows(self._query, values, rows, self._raises)
-        self.failed_rows += failed
+            kept, results = self._evaluate(values, rows)
         arrays = [
             _rows_of(columns[node.index], kept)
             if isinstance(node, bound.Column)
@@ -65,6 +71,19 @@ class InterpretedQuery:
         if not arrays:
             return pa.Table.from_batches([no_columns(len(kept))])
         return pa.Table.from_arrays(arrays, schema=self._schema)
+
+    def _evaluate(self, values: Given, rows: Sequence[int]) -> tuple[Sequence[int], Any]:
+        """The rows that are kept, and each computed output's values for those."""
+        query = self._query
+        if self._is_pure:
+            with contextlib.suppress(Exception):
+                every = Rows(rows, lambda column: values[column.index])
+                some = every.where(every.values(query.where)) if query.where else every
+                computed = (x for x in query.outputs.items() if not isinstance(x[1], bound.Column))
+                return some.numbers, {name: some.values(node) for name, node in computed}
+        kept, results, failed = evaluate_rows(query, values, rows, self._raises)
+        self.failed_rows += failed
+        return kept, results
 
 
 def _rows_of(column: Any, rows: Sequence[int]) -> Any:

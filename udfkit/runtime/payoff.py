@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from udfkit.errors import InputError
 from udfkit.jit import cache
@@ -16,6 +17,8 @@ _SECONDS = {(False, False): 1.1, (False, True): 0.35, (True, False): 0.12, (True
 _FIRST_ROWS, _FEW_ROWS = 32, 1000
 _TELLING, _LONGEST_STEP = 0.002, 0.05
 """In seconds. A step that is shorter than the first is mostly fixed cost."""
+ROWS_TO_COME = ContextVar("rows to come", default=0)
+"""Those of later calls, where the caller knows of them."""
 
 
 def is_eager() -> bool:
@@ -60,7 +63,7 @@ class Account:
 
     def pays(self, rows: int) -> bool:
         """Whether to compile before so many more rows."""
-        cost = (self._spent + rows * self._row_time) / self._scale
+        cost = (self._spent + (rows + ROWS_TO_COME.get()) * self._row_time) / self._scale
         has_started = "udfkit.jit.numba_bridge" in sys.modules
         if cost < _SECONDS[has_started or self.was_compiled, True]:
             return False

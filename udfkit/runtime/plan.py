@@ -22,6 +22,7 @@ from udfkit.runtime import progress as bars
 from udfkit.runtime.adapter_table import adapter_of
 from udfkit.runtime.executable import Executable
 from udfkit.runtime.options import OnError, check_threads, raises
+from udfkit.runtime.payoff import ROWS_TO_COME
 from udfkit.runtime.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -153,6 +154,14 @@ class Plan:
         except Error as error:
             hide_frames(error)
             raise
+
+    def _on_part(self, batch: pa.RecordBatch, threads: int | None, rows_to_come: int) -> Any:
+        """For a caller that knows how many rows will follow, which may make compiling pay."""
+        outer = ROWS_TO_COME.set(rows_to_come)
+        try:
+            return self(batch, threads=threads)
+        finally:
+            ROWS_TO_COME.reset(outer)
 
     def _with_bar(self, data: Any, threads: int | None) -> Any:
         with bars.shown():

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from udfkit.cli.csv import spellings
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.csv.spellings import COMMA, MISSING, RIVALS, Spelling, looks_like_value
+from udfkit.cli.matching import all_match, search
 
 GLANCE = 32  # cells that rule out most spellings, before a whole block is tried
 
@@ -104,7 +105,7 @@ class Column:
         if self.declared or values.type in (pa.null(), pa.string()):
             return
         cells, convention = pc.utf8_trim_whitespace(cells), self.spellings[0].convention
-        kinds = {}
+        kinds: dict[str, pa.Array | None] = {}
         if values.null_count:
             kinds["null"] = pc.and_(values.is_null(), _without(cells, self._nulls).is_valid())
             cells = _without(cells, self._missing)
@@ -114,7 +115,7 @@ class Column:
             kinds["respelled"] = spellings.is_respelled(cells, mark)
         if values.type == pa.float64():
             kinds["rounded"] = spellings.is_rounded(cells, values)
-        found = {kind: pc.index(mask, True).as_py() for kind, mask in kinds.items()}
+        found = {kind: pc.index(mask, True).as_py() for kind, mask in kinds.items() if mask}
         new = {kind: row for kind, row in found.items() if row >= 0}
         yield from sorted({row for kind, row in new.items() if kind not in self._changes_told})
         self._changes_told |= new.keys()
@@ -141,7 +142,7 @@ class Column:
         """The commonest case, which every spelling of a number fits with no need to try it."""
         if self.declared or not any(map(_is_number, self.spellings)):
             return False
-        return not pc.match_substring_regex(values, r"^(?:0|-?[1-9]\d{0,17})$").false_count
+        return all_match(values, r"0|-?[1-9]\d{0,17}")
 
     def _text(self, cells: pa.Array) -> pa.Array:
         if self._clean:
@@ -158,8 +159,10 @@ def _is_number(spelling: Spelling) -> bool:
 
 
 def _find(pattern: str, cells: pa.Array, first_row: int) -> Cell | None:
-    row = pc.index(pc.match_substring_regex(cells, pattern), True).as_py()
-    return Cell(first_row + row, cells[row].as_py()) if row >= 0 else None
+    if (found := search(cells, pattern)) is None:
+        return None
+    row = pc.index(found, True).as_py()
+    return Cell(first_row + row, cells[row].as_py())
 
 
 def _composed(cells: pa.Array) -> pa.Array:
@@ -174,4 +177,6 @@ def _without(cells: pa.Array, nulls: pa.Array) -> pa.Array:
 
 
 def _first_misfit(spelling: Spelling, cells: pa.Array) -> int:
-    return bisect_left(range(len(cells)), True, key=lambda row: not spelling.fits(cells[: row + 1]))
+    """In a column of text it is the first row, so that is tried first."""
+    rows = range(len(cells) if spelling.fits(cells[:1]) else 0)
+    return bisect_left(rows, True, key=lambda row: not spelling.fits(cells[: row + 1]))

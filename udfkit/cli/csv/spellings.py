@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from udfkit.cli.cells import join
+from udfkit.cli.matching import all_match, search
 from udfkit.errors import InputError
 
 # Null among numbers or dates. Among words, "NA" is Namibia.
@@ -41,7 +42,7 @@ class Spelling:
         return self.convert(cells, self.type)
 
     def fits(self, cells: pa.Array) -> bool:
-        if pc.match_substring_regex(cells, f"^(?:{self.pattern})$").false_count:
+        if not all_match(cells, self.pattern):
             return False
         try:
             self.read(cells)
@@ -60,24 +61,26 @@ def looks_like_date(value: str) -> bool:
     return bool(re.search(rf"\d[-/:]\d|\d\.\d\d?\.\d|{_MONTH}", value))
 
 
-def is_respelled(cells: pa.Array, mark: str) -> pa.Array:
-    """Which cells are not in the one plain spelling of their value, given the decimal mark.
+def is_respelled(cells: pa.Array, mark: str) -> pa.Array | None:
+    """Which cells, if any, are not in the one plain spelling of their value, for a decimal mark.
 
     Only these could mean something else: 192.168.100.200, +49, 2E10, 1.2.2024.
     """
     number = rf"-?(?:\d+(?:e[-+]\d+)?|\d*[{mark}]\d*(?:e[-+]?\d+)?|nan|inf|infinity)"
     clock = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
     moment = rf"\d{{4}}-\d\d-\d\d(?:[T ]{clock} ?(?:Z|UTC|\+00:?(?:00)?)?)?"
-    plain = f"(?i)^(?:true|false|{number}|{clock}|{moment})$"
-    return pc.invert(pc.match_substring_regex(cells, plain))
+    plain = f"(?i:true|false|{number}|{clock}|{moment})"
+    if all_match(cells, plain):
+        return None
+    return pc.invert(pc.match_substring_regex(cells, f"^{plain}$"))
 
 
-def is_rounded(cells: pa.Array, floats: pa.Array) -> pa.Array:
-    """Which cells have other significant digits than the floats that they were read as."""
+def is_rounded(cells: pa.Array, floats: pa.Array) -> pa.Array | None:
+    """Which cells, if any, have other significant digits than the floats that they were read as."""
     # A float holds any 15 digits, unless an exponent takes them out of its range.
-    doubtful = pc.match_substring_regex(cells, r".{16}|[eE][-+]?\d{3}").fill_null(False)
-    if not doubtful.true_count:
-        return doubtful
+    if (doubtful := search(cells, r"[\x01-\x{10ffff}]{16}|[eE][-+]?\d{3}")) is None:
+        return None
+    doubtful = doubtful.fill_null(False)
     written, read = (
         pc.utf8_trim(pc.replace_substring_regex(text.filter(doubtful), r"[eE].*|\D", ""), "0")
         for text in (cells, floats.cast(pa.string()))
