@@ -1,5 +1,6 @@
 """Reducing a list to one value. Null items are passed over, and a list of no others gives null."""
 
+import functools
 import math
 import operator
 from typing import Any
@@ -43,8 +44,14 @@ def _exact_sum(items: Any) -> int | None:
     return _fold(items, lambda a, b: checked_add(a, b, 128), wide(0))
 
 
+def _real_sum(items: Any) -> float | None:
+    if None in items or not items:
+        return _fold(items, operator.add, 0.0)
+    return functools.reduce(operator.add, items, 0.0)  # `sum` may round otherwise.
+
+
 def _count(items: Any) -> int:
-    return sum(item is not None for item in items)
+    return len(items) - items.count(None)
 
 
 @udf
@@ -64,7 +71,7 @@ def _sum_of_decimals(items: list[Units | None]) -> Stored | None:
 
 @list_sum.overload
 def _sum_of_reals(items: Reals) -> float | None:
-    return _fold(items, operator.add, 0.0)
+    return _real_sum(items)
 
 
 @list_sum.overload(returns=HUGEINT)
@@ -79,7 +86,7 @@ def list_avg(items: Reals) -> float | None:
     >>> list_avg([1, None, 2])
     1.5
     """
-    total = _fold(items, operator.add, 0.0)
+    total = _real_sum(items)
     return None if total is None else total / _count(items)
 
 

@@ -232,6 +232,8 @@ def rtrim(text: str, characters: ShapesCode[str] = SPACES) -> str:
 
 
 def _padding(filler: str, count: int) -> str:
+    if len(filler) == 1:
+        return filler * count
     if not filler:
         raise ValueError("there is nothing to pad with")
     return (filler * ((count - 1) // len(filler) + 1))[:count]

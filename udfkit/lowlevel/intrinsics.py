@@ -93,6 +93,9 @@ swap_lanes = instruction(
     "icmp eq <32 x i8> $0, $1\n select <32 x i1> $a, <32 x i8> $2, <32 x i8> $0", [LANES] * 3, LANES
 )
 """The bytes, with each that equals the second's replaced by the third's."""
+reverse_lanes = instruction(
+    "call <32 x i8> @llvm.vector.reverse.v32i8(<32 x i8> $0)", [LANES], LANES
+)
 or_lanes = instruction("or <32 x i8> $0, $1", [LANES, LANES], LANES)
 xor_lanes = instruction("xor <32 x i8> $0, $1", [LANES, LANES], LANES)
 

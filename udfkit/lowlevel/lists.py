@@ -13,8 +13,10 @@ from udfkit.lower import (
     blank,
     compile_time,
     empty_list,
+    general,
     header_of,
     implements,
+    inside,
     outlined,
     protocol,
     type_of,
@@ -26,7 +28,7 @@ from udfkit.lowlevel.integers import LENGTH, assume, word
 from udfkit.lowlevel.intrinsics import below, least, most, move, unlikely
 from udfkit.lowlevel.ranges import slice_bounds
 from udfkit.lowlevel.task import spend
-from udfkit.native.lists import not_none, without_nulls
+from udfkit.native.lists import decoded, not_none, without_nulls
 
 __udfkit_unchecked__ = True
 
@@ -181,6 +183,26 @@ def present_items(items: list[Any]) -> list[Any]:
     if _may_be_none(type_of(items).element):
         return [not_none(item) for item in items]
     return _part(items, 0, 1, len(items))
+
+
+@implements(decoded, fold=False)
+def texts(items: list[Any]) -> list[Any]:
+    """Bytes that are known for ASCII are laid out as text is, so another's items can be shared."""
+    text = general("")
+    made = empty_list(type_of(text))
+    admit(made, text)
+    if _are_alike(type_of(text), type_of(made).element) and not _may_be_none(
+        type_of(items).element
+    ):
+        is_shared, at = header(items).capacity == 0, 0
+        while at < len(items):
+            is_shared, at = is_shared & inside(slots(items)[at]).ascii, at + 1
+        if is_shared:
+            header(made).items, header(made).length = slots(items), len(items)
+            return made
+    for item in items:
+        append(made, not_none(item).decode())
+    return made
 
 
 def _part(items: Any, start: int, step: int, count: int) -> Any:

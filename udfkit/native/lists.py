@@ -8,6 +8,11 @@ def without_nulls(items: list[Any]) -> list[Any]:
     return [not_none(item) for item in items]
 
 
+def decoded(items: list[Any]) -> list[str]:
+    """Likewise, as texts."""
+    return [not_none(item).decode() for item in items]
+
+
 def not_none(value: Any) -> Any:
     if value is None:
         raise ValueError("a list or struct holds a null, which its annotation does not allow")

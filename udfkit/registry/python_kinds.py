@@ -18,7 +18,7 @@ from udfkit.native.conversions import (
     decimal_to_units,
     time_to_micros,
 )
-from udfkit.native.lists import without_nulls
+from udfkit.native.lists import decoded, without_nulls
 from udfkit.native.nanoseconds import in_pandas, spare_nanoseconds
 from udfkit.registry.checks import (
     checker,
@@ -385,6 +385,8 @@ class List(Kind):
         # A body may change its list, which other calls read too, and a replay reads again.
         if self.refuses_null_items and self._item.enter(type.value_type) is None:
             return without_nulls
+        if self.refuses_null_items and self._item.enter(type.value_type) is _decode:
+            return decoded
         copy = None if self.is_stored else list
         return each_item(self._item.enter_nested(type.value_type)) or copy
 

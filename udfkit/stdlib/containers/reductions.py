@@ -1,12 +1,13 @@
 """The built-in functions that reduce an iterable to one value."""
 
 import functools
+import operator
 import sys
 from typing import Any
 
-from udfkit.lower import FLOAT, Int, checked, compile_time, decline, implements, protocol, type_of
-from udfkit.lower.types import List, Type
+from udfkit.lower import checked, decline, implements, protocol, type_of
 from udfkit.lowlevel.integers import word
+from udfkit.lowlevel.numeric_lists import float_sum, holds_floats, holds_numbers
 from udfkit.stdlib.containers.equality import has_own_comparisons
 from udfkit.stdlib.containers.sorting import check_ordered
 from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
@@ -62,6 +63,8 @@ def total(iterable: Any, /, start: Any = 0) -> Any:
     is_number = type(start) is int or type(start) is float
     if _IS_COMPENSATED and is_number and not is_unordered(iterable):
         return _compensated_sum(map(_narrowed, iterable), _narrowed(start))
+    if type(start) in (int, float) and holds_floats(type_of(iterable)) and iterable:
+        return float_sum(iterable, float(start))
     for item in in_any_order(iterable):
         start = start + item
         if is_unordered(iterable) and not isinstance(start, int):
@@ -69,18 +72,8 @@ def total(iterable: Any, /, start: Any = 0) -> Any:
     return start
 
 
-@compile_time
-def _holds_numbers(kind: Type) -> bool:
-    return isinstance(kind, List) and (kind.element is FLOAT or isinstance(kind.element, Int))
-
-
 def _extreme(iterable: Any, key: Any, default: Any, is_least: bool) -> Any:
-    if (
-        key is None
-        and isinstance(iterable, list)
-        and _holds_numbers(type_of(iterable))
-        and iterable
-    ):
+    if key is None and isinstance(iterable, list) and holds_numbers(type_of(iterable)) and iterable:
         # With nothing to test for being the first, a round has no branch.
         found = iterable[0]
         for item in iterable:
@@ -154,6 +147,8 @@ def all_true(iterable: Any, /) -> bool:
 
 @implements(functools.reduce)
 def reduce(function: Any, iterable: Any, initial: Any = Omitted, /) -> Any:
+    if function is operator.add and type(initial) is float and holds_floats(type_of(iterable)):
+        return float_sum(iterable, initial)
     so_far = None if initial is Omitted else (initial,)
     for item in iterable:
         so_far = (item if so_far is None else function(so_far[0], item),)

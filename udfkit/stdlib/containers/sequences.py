@@ -12,6 +12,7 @@ from udfkit.lower.types import Const, Value, constant, members
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import least, most, move
 from udfkit.lowlevel.lists import header, make_room, own, position, slots
+from udfkit.lowlevel.numeric_lists import holds_numbers
 from udfkit.lowlevel.ranges import slice_bounds
 from udfkit.lowlevel.task import spend
 from udfkit.stdlib.containers.equality import compares_plainly, same
@@ -53,6 +54,8 @@ def _as_set(code: Any, items: Value, item: Value) -> Value:
 def contains(items: list[Any] | tuple[Any, ...] | GeneratorType, item: Any) -> bool:
     if (keys := _as_set(items, item)) is not None:
         return has(keys, item)
+    if item is None and holds_numbers(type_of(items)):
+        return False
     for other in items:  # noqa: SIM110
         if same(other, item):
             return True
@@ -61,6 +64,8 @@ def contains(items: list[Any] | tuple[Any, ...] | GeneratorType, item: Any) -> b
 
 @implements(list.count, tuple.count)
 def count(items: list[Any] | tuple[Any, ...], item: Any, /) -> int:
+    if item is None and holds_numbers(type_of(items)):
+        return 0
     found = 0
     for other in items:
         found += same(other, item)

@@ -241,7 +241,10 @@ def split_item(value: str | bytes, index: int, sep: str | bytes, maxsplit: int =
     _require_separator(value, sep)
     start, size, limit, wanted = 0, size_of(value), word(maxsplit), word(index)
     if _is_whole(maxsplit) and is_byte(sep):
-        if is_constant(index) and index == -1:
+        if is_constant(index) and -_MOST_UNROLLED <= index < 0:
+            for _ in unrolled(-1 - index, 1):
+                if (size := locate(value, sep, 0, size, True)) < 0:
+                    raise IndexError
             return part(value, locate(value, sep, 0, size, True) + 1, size)
         if is_constant(index) and 0 <= index < _MOST_UNROLLED:
             marks = byte_marks(value, sep, 0)

@@ -21,6 +21,9 @@ from udfkit.lowlevel.intrinsics import (
     load_lanes,
     most,
     move,
+    reverse_lanes,
+    splat,
+    store_lanes,
     trailing_zeros,
     unlikely,
 )
@@ -66,6 +69,9 @@ def get_character(text: str, index: int) -> str:
 @implements(operator.getitem)
 def get_slice(value: str | bytes, bounds: slice) -> Any:
     if bounds.step is not None and bounds.step != 1:
+        is_whole = bounds.start is None and bounds.stop is None
+        if is_whole and bounds.step == -1 and is_narrow(value) and size_of(value) <= PADDING:
+            return _reversed(value)
         return _stride(value, *slice_bounds(bounds, len(value)))
     if isinstance(value, str) and unlikely(not is_narrow(value)):
         return _slice_of_wide(value, bounds.start, bounds.stop)
@@ -73,6 +79,12 @@ def get_slice(value: str | bytes, bounds: slice) -> Any:
     first = 0 if bounds.start is None else _clamped(word(bounds.start), size)
     last = size if bounds.stop is None else most(_clamped(word(bounds.stop), size), first)
     return like(value, inside(value).data + first, last - first, True)
+
+
+def _reversed(value: Any) -> Any:
+    """Of up to a vector of bytes, which end up at that vector's end."""
+    store_lanes(room := allocate(PADDING), reverse_lanes(load_lanes(inside(value).data)))
+    return like(value, room + PADDING - size_of(value), size_of(value), True)
 
 
 def _clamped(index: int, size: int) -> int:
@@ -190,8 +202,15 @@ for _relation in operator.lt, operator.le, operator.gt, operator.ge:
 
 
 @implements(operator.mul)
-@outlined
 def repeat(value: str | bytes, times: int) -> Any:
+    if size_of(value) != 1 or not below(count := most(word(times), 0), PADDING + 1):
+        return _repeated(value, times)
+    store_lanes(start := allocate(count), splat(inside(value).data[0]))
+    return like(value, start, count, is_narrow(value))
+
+
+@outlined
+def _repeated(value: Any, times: int) -> Any:
     size = size_of(value)
     total = size * least(most(word(times), 0), VALUE_SIZE + 1)
     start, done = allocate(total), least(size, total)
