@@ -54,6 +54,7 @@ from udfkit.lower.macros import (
 )
 from udfkit.lower.overloads import (
     Static,
+    aloof,
     checked,
     compile_time,
     foldable,
@@ -74,7 +75,8 @@ __all__ = [
     "PADDING",
     "WIDE",
     "Address",
-    "Effect", "Fields",
+    "Effect",
+    "Fields",
     "Instance",
     "Int",
     "Reads",
@@ -83,6 +85,7 @@ __all__ = [
     "Static",
     "Wide",
     "admit",
+    "aloof",
     "as_type",
     "assemble",
     "attempt",

@@ -38,7 +38,7 @@ from udfkit.lower.convert import convert, restrict
 from udfkit.lower.errors import Refusal, Retry, Unreachable, Unsupported
 from udfkit.lower.flow import Flow
 from udfkit.lower.freeze import is_overloaded, plain_function
-from udfkit.lower.ir import Effect, typed
+from udfkit.lower.ir import Effect, in_region, typed
 from udfkit.lower.keyed import Keyed, keyed, payload_of
 from udfkit.lower.libraries import AS_WRITTEN
 from udfkit.lower.mistakes import SAMPLES, is_type_error
@@ -100,6 +100,7 @@ class Instance:
     size: int
     cuts: frozenset[ast.AST] = frozenset()
     """The cuts that it, or a function that it calls, can reach."""
+    is_aloof: bool = False
     reads: Reads = field(default_factory=Reads)
 
     @property
@@ -239,6 +240,8 @@ class Calls(Flow):
         is_large = instance.effect is Effect.COSTLY and instance.size > _SMALL_CALLEE
         if is_large and self.inlined > _INLINING_BUDGET:
             call += " noinline"
+        if instance.is_aloof:
+            call += f", {in_region(routine.symbol)}"
         returned = self.emit(call, instance.effect, instance.size)
         code, *parts = (
             self.emit(f"extractvalue {instance.returns} {returned}, {at}", size=0)

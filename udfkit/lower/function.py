@@ -273,6 +273,7 @@ class FunctionEmitter(Statements):
             Effect.COSTLY if is_outlined else Effect.PURE if effect is Effect.GUARDED else effect,
             8 if is_outlined else size,
             frozenset(self.reached_cuts),
+            getattr(body.function, "is_aloof", False),
         )
 
     def run(self, body: Body, arguments: dict[str, Value]) -> Value:

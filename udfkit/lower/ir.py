@@ -113,3 +113,9 @@ def float_literal(value: float) -> str:
 
 def typed(parts: tuple[str, ...], operands: tuple[str, ...]) -> list[str]:
     return [f"{part} {operand}" for part, operand in zip(parts, operands, strict=True)]
+
+
+def in_region(name: str) -> str:
+    """Metadata which says that an access overlaps none that is in another region."""
+    region = f'!{{!"{name}", !{{!"udfkit"}}, i64 0}}'
+    return f"!tbaa !{{{region}, {region}, i64 0}}"

@@ -12,7 +12,7 @@ from udfkit.lower.arithmetic import float_operand, int_operand, int_type
 from udfkit.lower.calls import METHOD, Calls
 from udfkit.lower.convert import convert
 from udfkit.lower.errors import Refusal, Unreachable
-from udfkit.lower.ir import Effect
+from udfkit.lower.ir import Effect, in_region
 from udfkit.lower.overloads import macro, special
 from udfkit.lower.types import (
     ADDRESS,
@@ -52,10 +52,7 @@ def _size(element: Any) -> int:
 
 def _access(kind: Pointer) -> str:
     """Nothing is taken to be aligned: Arrow's buffers need not be."""
-    if not kind.region:
-        return "align 1"
-    region = f'!{{!"{kind.region}", !{{!"udfkit"}}, i64 0}}'
-    return f"align 1, !tbaa !{{{region}, {region}, i64 0}}"
+    return f"align 1, {in_region(kind.region)}" if kind.region else "align 1"
 
 
 def _offset(code: Calls, address: str, size: int) -> str:

@@ -100,6 +100,11 @@ def outlined(function: F) -> F:
     return _marker("is_outlined")(function)
 
 
+def aloof(function: F) -> F:
+    """Tell LLVM that a call of this `outlined` function changes no field of any structure."""
+    return _marker("is_aloof")(function)
+
+
 def checked(function: F) -> F:
     """Decline where this library function's integer arithmetic overflows, instead of wrapping."""
     return _marker("is_checked")(function)

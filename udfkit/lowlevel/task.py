@@ -15,6 +15,7 @@ from udfkit.lower import (
     ADDRESS,
     INT,
     Effect,
+    aloof,
     decline,
     external,
     halt,
@@ -126,10 +127,12 @@ def stop() -> None:
     _set_flag(task().stop)
 
 
+@aloof
 @outlined
-def _refuel() -> bool:
-    """Look for signals if it is time to, and refill unless the run is stopped. Whether it is.
+def _poll() -> bool:
+    """Look for signals if it is time to. Whether the run is stopped.
 
+    No loop reads the fields that this changes, so one keeps its fuel and its lists in registers.
     The caller halts, so that LLVM sees which status it gives and drops the code for the others.
     """
     this = task()
@@ -139,10 +142,7 @@ def _refuel() -> bool:
             is_first, this.next_poll = this.next_poll == 0, now + _POLL_NANOSECONDS
             if not is_first:
                 _run_signal_handlers()
-    if is_stopped():
-        return True
-    this.fuel = _FUEL
-    return False
+    return is_stopped()
 
 
 def _run_signal_handlers() -> None:
@@ -155,8 +155,10 @@ def _run_signal_handlers() -> None:
 @implements(protocol.spend, fold=False)
 def spend(fuel: int) -> None:
     task().fuel -= fuel
-    if unlikely(task().fuel < 0) and _refuel():
-        halt(status.STOPPED)
+    if unlikely(task().fuel < 0):
+        if _poll():
+            halt(status.STOPPED)
+        task().fuel = _FUEL
 
 
 def pace(at: int) -> None:

@@ -5,7 +5,7 @@ import operator
 import sys
 from typing import Any
 
-from udfkit.lower import checked, decline, implements, protocol, type_of
+from udfkit.lower import checked, decline, implements, is_constant, protocol, type_of
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.numeric_lists import float_sum, holds_floats, holds_numbers
 from udfkit.stdlib.containers.equality import has_own_comparisons
@@ -65,11 +65,20 @@ def total(iterable: Any, /, start: Any = 0) -> Any:
         return _compensated_sum(map(_narrowed, iterable), _narrowed(start))
     if type(start) in (int, float) and holds_floats(type_of(iterable)) and iterable:
         return float_sum(iterable, float(start))
+    # Floats are added to 0.0, so that no round has to ask whether the total is still an int.
+    takes_floats, has_floats, floats = _is_zero(start) and not is_unordered(iterable), False, 0.0
     for item in in_any_order(iterable):
-        start = start + item
+        if takes_floats and type(item) is float:
+            floats, has_floats = floats + item, True
+            continue
+        start, takes_floats, has_floats = (floats if has_floats else start) + item, False, False
         if is_unordered(iterable) and not isinstance(start, int):
             decline()
-    return start
+    return floats if has_floats else start
+
+
+def _is_zero(start: Any) -> bool:
+    return type(start) is int and is_constant(start) and start == 0
 
 
 def _extreme(iterable: Any, key: Any, default: Any, is_least: bool) -> Any:
