@@ -1,6 +1,10 @@
 """A stage's fast form gives what its general form does, and leaves it the blocks that it must."""
 
+import functools
+import itertools
+import operator
 import random
+from datetime import date, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -143,3 +147,52 @@ def test_malformed_offsets_are_not_plain(expression, offset):
     words = pa.Array.from_buffers(pa.list_(pa.string()), 1000, buffers, children=[items])
     with pytest.raises(uk.InputError, match="malformed"):
         uk.evaluate(expression, pa.table({"s": texts, "words": words}))
+
+
+def totals(xs: list[float], ns: list[int]) -> tuple[float, float, str, str]:
+    mixed = (x if at % 3 else n for at, (x, n) in enumerate(zip(xs, ns), len(xs)))
+    return sum(xs), sum(xs, -0.0), repr(sum(x * 2 for x in xs)), repr(sum(mixed))
+
+
+def test_floats_are_summed_in_order():
+    rng = random.Random(0)
+    pool = [-0.0, -0.0, 0.1, 1e16, -1e16, 3.3, 1e308]
+    lists = [rng.choices(pool[: rng.choice([2, 7])], k=n % 26) for n in range(ROWS)]
+    table = pa.table({"xs": lists, "ns": [list(range(len(row))) for row in lists]})
+    assert uk.verify(uk.udf(totals, strict=True), table)
+    wanted = [functools.reduce(operator.add, row, 0.0) if row else None for row in lists]
+    assert repr(uk.evaluate("list_sum(xs)", table).to_pylist()) == repr(wanted)
+
+
+def amended(words: list[str]) -> str:
+    if len(words) == 2:
+        words[0] += "!"
+    return "/".join(word[::-1] + word[:1] * len(word) for word in words)
+
+
+def test_a_list_of_ascii_is_shared_until_it_is_changed():
+    rng = random.Random(0)
+    words = ["", "a", "abcdefgh" * 4, "abcdefgh" * 4 + "i", "xyz"]
+    lists = [rng.choices(words, k=n % 4) for n in range(ROWS)]
+    lists[2500] = ["éa", "b"]
+    call = uk.udf(amended, strict=True)(uk.col("w"))
+    plan = uk.compile(table := pa.table({"w": lists}), {"r": call, "after": "w[1]"})
+    firsts = [row[0] if row else None for row in lists]
+    assert plan(table).to_pydict() == {"r": [amended([*row]) for row in lists], "after": firsts}
+    assert not plan.replayed
+
+
+def from_the_end(text: str) -> str:
+    return text.split("/")[-3] + text.split("/")[-2]
+
+
+def days_apart(a: date, b: date, hours: int) -> tuple[int, int]:
+    return (b - a).days, (b - a + timedelta(hours=hours)).days
+
+
+def test_what_is_not_built_in_full():
+    texts = ["", "a/b", "//", "a/b/c", "é/ü/" + "x" * 70, "a/" * 50]
+    assert uk.verify(uk.udf(from_the_end, strict=True), pa.array(texts))
+    days = [date.min, date(1969, 12, 31), date(2024, 2, 29), date.max]
+    columns = zip(*itertools.product(days, days, [-1, 0, 25]))
+    assert uk.verify(uk.udf(days_apart, strict=True), *map(pa.array, columns))

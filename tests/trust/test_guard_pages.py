@@ -120,13 +120,14 @@ def test_fast_forms(scripts):
         scheduler.WORTH_FAST_FORMS, scheduler.SMALL = 0, 64
         rng = random.Random(0)
         builder = Builder(rng, guards.place)
-        kinds = [pa.string(), pa.int32(), pa.list_(pa.string()), pa.int64()]
-        schema = pa.schema(zip(["s", "n", "w", "k"], kinds))
+        kinds = [pa.string(), pa.int32(), pa.list_(pa.string()), pa.list_(pa.float64()), pa.int64()]
+        schema = pa.schema(zip(["s", "n", "w", "f", "k"], kinds))
         cases = {
             "s": lambda s, n: s,
             "upper(s)": lambda s, n: s.upper(),
             "-n": lambda s, n: -n,
             "replace(w[2], 'a', 'bb')": lambda s, n: s.replace(b"a", b"bb"),
+            "list_sum(f)": lambda s, n: n % 10 + 1.0,
         }
         plan = uk.compile(schema, {x: x for x in cases}, "k < 10")
         for turn in range(100):
@@ -134,7 +135,8 @@ def test_fast_forms(scripts):
             texts = [b"a" * rng.choice([0, 1, 31, 32, 33, 64, 65]) for _ in range(rows)]
             numbers, most = rng.choices(range(99), k=rows), rng.choice([10, 12, 40, 400])
             keys = rng.choices(range(most), k=rows)
-            columns = [texts, numbers, [[b"", s] for s in texts], keys]
+            ones = [[1.0] * (n % 10 + 1) for n in numbers]
+            columns = [texts, numbers, [[b"", s] for s in texts], ones, keys]
             result = plan(rng.choice([builder.table, builder.batch])(schema, columns))
             kept = [(s, n) for s, n, k in zip(texts, numbers, keys) if k < 10]
             for name, expected in cases.items():

@@ -20,6 +20,11 @@ _FEW = 100_000
 """CPython maps so many categories in less time than it takes to compile."""
 
 
+def taken(data: Any, rows: Any) -> Any:
+    """`take`, most often of a few early rows. Arrow's would first join all of a column's chunks."""
+    return data.iloc[: np.max(rows, initial=0) + 1].take(rows)
+
+
 class Visitor:
     """The values of a Series, or the rows of a DataFrame, as pandas hands them to a function."""
 

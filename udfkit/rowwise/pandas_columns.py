@@ -22,7 +22,7 @@ from udfkit.native.arrays import step_like
 from udfkit.rowwise import arrow, dtypes, objects, results, run
 from udfkit.rowwise.job import Argument, Job, Read, Rows
 from udfkit.rowwise.kernel import Column, Kernel, kept_kernel, kernel_for
-from udfkit.rowwise.pandas import Visitor, by_row
+from udfkit.rowwise.pandas import Visitor, by_row, taken
 
 
 class _Data:
@@ -63,7 +63,7 @@ class _Data:
         if array.null_count:
             is_null = array.is_null().to_numpy(zero_copy_only=False)
             rows = [is_null.argmin(), is_null.argmax()]
-        model, *missing = self._seen(data.take(rows), get)
+        model, *missing = self._seen(taken(data, rows), get)
         if array.null_count == len(array):
             return objects.or_else(Column(pa.nulls(len(array)), objects.never), Const(missing[0]))
         column = _like(array, model)
@@ -130,7 +130,7 @@ def apply(rows: Visitor, job: Job, skip_nulls: bool, expands: bool, head: list[A
         return None
 
     def assemble(some: Any, values: Any) -> Any:
-        part = data if len(some) == len(data) else data.take(some)
+        part = data if len(some) == len(data) else taken(data, some)
         if data.ndim == 2:
             return by_row(part, values, expands)
         return rows.through(part, functools.partial(next, iter(values)))

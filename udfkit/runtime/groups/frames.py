@@ -61,12 +61,15 @@ class Frame:
             else (kernels.search, *searched[x], is_end * self._has_peers)
             for is_end, x in enumerate(edges)
         ]
+        start, end = edges
+        is_in_order = isinstance(start, int) and isinstance(end, int) and start <= end
         for first in range(0, rows or 1, length := max(PIECE, -(-rows // _SLABS))):
             last, group = min(first + length, rows), offsets.searchsorted(np.int32(first), "right")
             spans = Spans(empty(last - first), empty(last - first))
             for (kernel, *args), found in zip(finders, spans):
                 call(kernel, offsets[group - 1 :], first, last, found, *args)
-            np.maximum(*spans, out=spans.ends)
+            if not is_in_order:
+                np.maximum(*spans, out=spans.ends)
             yield first, spans
 
     def _measures(self, groups: Groups) -> dict[_Edge, tuple[Array, ...]]:

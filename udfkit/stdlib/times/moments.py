@@ -291,9 +291,15 @@ def _apart(a: Any, b: Any) -> int:
     return in_utc(a) - in_utc(b)
 
 
+def _as_days(count: int) -> int:
+    """Any two dates are within 2**23 days. Seeing that, LLVM can undo a product by a quotient."""
+    return count << 40 >> 40
+
+
 @implements(operator.sub)
 def between(a: date, b: date) -> timedelta:
-    return Span(_apart(a, b) * (1 if isinstance(a, datetime) else DAY))
+    apart = _apart(a, b)
+    return Span(apart if isinstance(a, datetime) else _as_days(apart) * DAY)
 
 
 def _is_unsure(value: Any) -> bool:

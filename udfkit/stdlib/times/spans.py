@@ -4,7 +4,7 @@ import operator
 from datetime import timedelta
 from typing import Any
 
-from udfkit.lower import checked, decline, implements, inside, outlined
+from udfkit.lower import INT, Int, checked, decline, implements, inside, instruction, outlined
 from udfkit.lowlevel.integers import wide, word
 from udfkit.lowlevel.intrinsics import truncate
 from udfkit.native import conversions, libm
@@ -15,6 +15,19 @@ __udfkit_unchecked__ = True
 
 Real = int | float
 _SIZES = 1, 1000, SECOND, MINUTE, HOUR, DAY, 7 * DAY
+_undo_product = instruction(
+    f"""
+    srem i64 $0, {DAY}
+    call i1 @llvm.is.constant.i64(i64 $a)
+    sdiv i64 $0, {DAY}
+    icmp eq i64 $a, 0
+    and i1 $b, $d
+    select i1 $e, i64 $c, i64 $1
+    """,
+    [INT, INT],
+    Int(28),
+)
+"""The days in some microseconds, which are also given. That spares dividing what was multiplied."""
 
 
 @implements(conversions.timedelta_to_micros)
@@ -65,7 +78,7 @@ def new_timedelta(
 
 @implements(timedelta.days)
 def days(self: timedelta) -> int:
-    return micros_in(self) // DAY
+    return _undo_product(micros_in(self), micros_in(self) // DAY)
 
 
 @implements(timedelta.seconds)
