@@ -126,8 +126,8 @@ def test_fast_forms(scripts):
             "s": lambda s, n: s,
             "upper(s)": lambda s, n: s.upper(),
             "-n": lambda s, n: -n,
-            "replace(w[2], 'a', 'bb')": lambda s, n: s.replace(b"a", b"bb"),
             "list_sum(f)": lambda s, n: n % 10 + 1.0,
+            "replace(w[2], 'a', 'bb')": lambda s, n: s.replace(b"a", b"bb"),
         }
         plan = uk.compile(schema, {x: x for x in cases}, "k < 10")
         for turn in range(100):

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pytest
 
 import udfkit as uk
+from udfkit.jit import llvm
 from udfkit.lower import from_source
 from udfkit.runtime import scheduler
 
@@ -65,6 +66,15 @@ def test_one_plan_from_eight_threads_while_others_compile():
         calls = [pool.submit(call, thread) for thread in range(8)]
         for future in calls + [pool.submit(compile, first) for first in (11, 11, 13)]:
             future.result()
+
+
+def test_code_that_is_in_memory_does_not_wait_for_a_compile():
+    def run(divisor):
+        return uk.compile(_rows(1).schema, {"r": f"n - {divisor}"})(_rows(9))["r"].to_pylist()
+
+    assert run(1) == [8]
+    with ThreadPoolExecutor(1) as pool, llvm.LOCK:
+        assert pool.submit(run, 2).result(timeout=30) == [7]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -7,7 +7,7 @@ import pickle
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from udfkit.jit import cache, llvm, symbols
 from udfkit.jit.installation import source_stamp
@@ -59,9 +59,16 @@ class Unit:
 
 
 def load(symbol: str, make: Callable[[], Unit]) -> Unit:
-    """The unit of this symbol, which must hash all of its source."""
-    with llvm.LOCK, collector_paused():
-        unit = _alive.get(symbol) or make()
+    """The unit of this symbol, which must hash all of its source.
+
+    One that is in memory does not wait for another thread's compile.
+    """
+    unit = _alive.get(symbol)
+    if not llvm.LOCK.acquire(blocking=unit is None):
+        return cast(Unit, unit)
+    try:
+        with collector_paused():
+            unit = _alive.get(symbol) or make()
         _alive[symbol] = _recent[symbol] = unit
         _recent.move_to_end(symbol)
         if len(_recent) > MAX_IDLE_UNITS:
@@ -69,6 +76,8 @@ def load(symbol: str, make: Callable[[], Unit]) -> Unit:
         while _dropped:
             _dropped.pop().close()
         return unit
+    finally:
+        llvm.LOCK.release()
 
 
 def load_routine(routine: Routine) -> Unit:

@@ -92,13 +92,13 @@ class Session:
     def lower(self, function: Any, *kinds: Type) -> Instance:
         """`function`, for positional arguments of these types. Raises Refusal."""
         key = function, kinds, self._context
-        with llvm.LOCK:
-            if not (found := self._recall(key)):
+        if not (found := self._recall(key)):  # What is known waits for no other thread.
+            with llvm.LOCK:
                 with self.reads.recording() as reads, collector_paused():
                     found = replace(self._lower(function, kinds), reads=reads)
                 self._keep(key, found, function, kinds)
-            self.reads.include(found.reads)
-            return found
+        self.reads.include(found.reads)
+        return found
 
     def lower_partly(self, function: Any, *kinds: Type) -> Partial:
         """`function`, with what does not compile cut from it."""

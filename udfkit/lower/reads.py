@@ -129,7 +129,8 @@ class Reads:
         """Note a function's code and defaults."""
         live = self.live(function)
         if not is_ours(live):
-            self.functions.add(live)
+            if not package_of(live.__globals__.get("__name__")).startswith("namedtuple_"):
+                self.functions.add(live)  # That `__new__` is no more the user's than its class is.
             self._note_all((id(live), "code"), lambda: (live.__code__, live.__defaults__))
             self._note_all((id(live), "keywords"), lambda: (live.__kwdefaults__ or {}).values())
             for default in (*(live.__defaults__ or ()), *(live.__kwdefaults__ or {}).values()):
