@@ -164,6 +164,10 @@ def test_floats_are_summed_in_order():
     assert repr(uk.evaluate("list_sum(xs)", table).to_pylist()) == repr(wanted)
 
 
+def test_a_sum_of_integers_is_known_to_be_one():
+    assert uk.udf(lambda ns: sum(n for n in ns))(pa.array([[1, 2]])) == pa.array([3])
+
+
 def amended(words: list[str]) -> str:
     if len(words) == 2:
         words[0] += "!"

@@ -10,7 +10,6 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -301,6 +300,7 @@ def test_frames():
     pd.testing.assert_frame_equal(plan(frame), expected.reset_index())
     assert uk.evaluate("unnest(tags)", frame).index.tolist() == list("uxxyz")
     assert uk.evaluate("count(*)", frame[:0], group_by=[]).tolist() == [0]
+    pl = pytest.importorskip("polars")
     assert plan(pl.from_arrow(SALES)).rows() == [("b", 17), ("a", 10), (None, 4)]
 
 

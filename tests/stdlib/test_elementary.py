@@ -120,5 +120,5 @@ def test_a_formula_with_branches_has_cpythons_bits():
 
 @pytest.mark.parametrize("version", ["glibc 2.27", "glibc 2.9", "musl 9.0", "", None])
 def test_another_library_is_always_called(version, monkeypatch):
-    monkeypatch.setattr(os, "confstr", lambda name: version)
+    monkeypatch.setattr(os, "confstr", lambda name: version, raising=False)
     assert libm.fast_path.__wrapped__("sin", 1) is None

@@ -198,7 +198,8 @@ def test_a_container_finds_a_missing_value_by_its_identity():
 
 def some_text(rng, formats):
     moment = datetime(2024, 1, 1) + timedelta(rng.choice([9, 999, 99_999]) * rng.uniform(-1, 1))
-    text = moment.strftime(rng.choice(formats))
+    format = rng.choice(formats).replace("%y", f"{moment.year % 100:02}")  # Windows may refuse.
+    text = moment.strftime(format.replace("%-m/%-d", f"{moment.month}/{moment.day}"))
     if rng.random() < 0.3:
         at = rng.randrange(len(text) + 1)
         text = text[:at] + rng.choice(["", "", *"0169-/:., TWZ+"]) + text[at + rng.randrange(2) :]

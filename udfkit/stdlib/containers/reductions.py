@@ -66,15 +66,17 @@ def total(iterable: Any, /, start: Any = 0) -> Any:
     if type(start) in (int, float) and holds_floats(type_of(iterable)) and iterable:
         return float_sum(iterable, float(start))
     # Floats are added to 0.0, so that no round has to ask whether the total is still an int.
-    takes_floats, has_floats, floats = _is_zero(start) and not is_unordered(iterable), False, 0.0
+    # The flags are None or True, so that one which is never set is known at compile time.
+    takes_floats, floats = _is_zero(start) and not is_unordered(iterable), 0.0
+    has_floats = has_others = None
     for item in in_any_order(iterable):
-        if takes_floats and type(item) is float:
+        if takes_floats and type(item) is float and has_others is None:
             floats, has_floats = floats + item, True
             continue
-        start, takes_floats, has_floats = (floats if has_floats else start) + item, False, False
+        start, has_floats, has_others = (start if has_floats is None else floats) + item, None, True
         if is_unordered(iterable) and not isinstance(start, int):
             decline()
-    return floats if has_floats else start
+    return start if has_floats is None else floats
 
 
 def _is_zero(start: Any) -> bool:

@@ -183,6 +183,9 @@ def _apply(code: Calls, ufunc: Any, args: Sequence[Value], is_operator: bool) ->
     if not (classes := resolve(ufunc, given)):
         raise code.fail(status.DECLINED)
     if not any(value.type.python is np.ndarray for value in values):
+        if is_operator:  # Of two classes with one dtype, as on Windows, it keeps its operand's.
+            own = {np.dtype(cls): cls for cls in reversed(given) if cls in FORMS}
+            classes = tuple(own.get(np.dtype(cls), cls) for cls in classes)
         results = _on_scalars(code, ufunc, classes, values, is_operator and values == list(args))
     elif ufunc is np.power and is_operator and values[0].type.python is np.ndarray:
         return code.invoke(_array_power, *values)
