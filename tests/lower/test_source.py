@@ -104,10 +104,15 @@ def test_a_command_with_no_columns_in_its_code():
     assert run("-X", "no_debug_ranges", "-Bc", command, "-c", "other") == "1 2"
 
 
+def copy_tree(source, target, **options):
+    """Wine lacks the call that `shutil.copy2` makes."""
+    return shutil.copytree(source, target, copy_function=shutil.copyfile, **options)
+
+
 @pytest.fixture
 def copy(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
-    return shutil.copytree(Path(udfkit.__file__).parent, tmp_path / "udfkit", ignore=ignored)
+    return copy_tree(Path(udfkit.__file__).parent, tmp_path / "udfkit", ignore=ignored)
 
 
 def test_udfkit_s_folder_is_swapped_for_an_older_one(copy):
@@ -120,7 +125,7 @@ def test_udfkit_s_folder_is_swapped_for_an_older_one(copy):
         os.rename("udfkit", "withdrawn"), os.rename("older", "udfkit")
         print(installation.is_replaced(source.__file__))
     """
-    shutil.copytree(copy, copy.with_name("older"))
+    copy_tree(copy, copy.with_name("older"))
     assert run("-c", script, cwd=copy.parent).split() == ["False", "True"]
 
 
