@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
+os.environ["UDFKIT_COMPILE"] = "eager"  # Or small work would time the interpreter.
 
 PACKAGES = "udfkit-arrow numba pyarrow duckdb polars datafusion numexpr"
 

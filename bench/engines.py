@@ -81,7 +81,9 @@ def polars(work, table, threads):
 def datafusion(work, table, threads):
     import datafusion
 
-    batches = table.to_batches()
+    if work.datafusion == "":
+        return None
+    work, batches = work._replace(select=work.datafusion or work.select), table.to_batches()
     config = datafusion.SessionConfig().with_target_partitions(threads)
     config = config.set("datafusion.optimizer.enable_round_robin_repartition", "false")
     context = datafusion.SessionContext(config)

@@ -12,6 +12,8 @@ from engines import ENGINES
 WIN, LOSS, INK = "#2a6fb0", "#c8452d", "#24292f"
 AXES = {"batch": "batches of {:,}", "nulls": "{:.0%} null", "selectivity": "{:.0%} kept"}
 AXES |= {"threads": "{} threads"}
+LIMIT = "Numba"
+"""A loop written by hand, with no nulls and no checks. It is no peer."""
 
 
 def markdown(header, rows):
@@ -21,7 +23,7 @@ def markdown(header, rows):
 
 def lead_of(times):
     """The fastest peer's time over udfkit's, and that peer."""
-    peer = min(times.keys() - {"udfkit"}, key=times.get)
+    peer = min(times.keys() - {"udfkit", LIMIT}, key=times.get)
     return times[peer] / times["udfkit"], peer
 
 
@@ -43,14 +45,14 @@ def races(results):
 
 
 def race_table(race):
-    rows = []
+    rows, engines = [], [engine for engine in ENGINES if engine != LIMIT]
     for label, times in race.items():
         shown = {e: f"{t:.2f}" if t < 10 else f"{t:.0f}" for e, t in times.items()}
-        fastest, (lead, _) = min(times, key=times.get), lead_of(times)
+        fastest, (lead, _) = min(times.keys() - {LIMIT}, key=times.get), lead_of(times)
         shown[fastest] = f"**{shown[fastest]}**"
         verdict = f"{lead:.2f}×" + " **(loss)**" * (lead < 1)
-        rows.append([label, *(shown.get(engine, "–") for engine in ENGINES), verdict])
-    return markdown(["ns a row", *ENGINES, "Lead"], rows)
+        rows.append([label, *(shown.get(e, "–") for e in engines), verdict, shown.get(LIMIT, "–")])
+    return markdown(["ns a row", *engines, "Lead", "Limit"], rows)
 
 
 def summary(ratios):
@@ -87,6 +89,9 @@ def sections(run):
     if figures := [info for info in infos if info.get("table") == "figures"]:
         rows = [[i["label"], f"{i['ratio']:.3g}", i["detail"], target(i)] for i in figures]
         yield "figures", markdown(["Figure", "Ratio", "Measured", "Target"], rows)
+    if applied := [info for info in infos if info.get("table") == "apply"]:
+        rows = [[i["label"], i["detail"], f"{i['ratio']:.1f}×"] for i in applied]
+        yield "apply", markdown(["Work", "pandas against udfkit", "Lead"], rows)
     if functions := [info for info in infos if info.get("table") == "functions"]:
         rows = [[i["label"], i["detail"], f"{i['ratio']:.1f}×"] for i in functions]
         table = markdown(["Function", "CPython against udfkit, a row", "Lead"], rows)

@@ -1,14 +1,17 @@
 """The benchmarks' data: TPC-H lineitem and the New York flights, made once in a temp folder."""
 
+import json
 import subprocess
 import sys
 import tempfile
 import zipfile
+import zlib
 from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 FOLDER = Path(tempfile.gettempdir(), "udfkit-bench")
 
@@ -26,7 +29,16 @@ def lineitem(rows):
     table = table.cast(pa.schema([field.with_nullable(True) for field in plain]))
     for name, source in {"price": "l_extendedprice", "units": "l_quantity"}.items():
         table = table.append_column(name, table[source].cast("double"))
-    return table
+    # Each line has the prices of its whole order: one to seven.
+    orders = table.group_by("l_orderkey", use_threads=False).aggregate([("price", "list")])
+    prices = orders["price_list"].take(pc.index_in(table["l_orderkey"], orders["l_orderkey"]))
+    table = table.append_column("prices", prices)
+    return table.append_column("words", pc.split_pattern(table["l_comment"], " "))
+
+
+def record_of(row):
+    route = {"from": row.pop("origin"), "to": row.pop("dest"), "miles": row.pop("distance")}
+    return json.dumps({**row, "route": route})
 
 
 def flights(rows):
@@ -39,6 +51,8 @@ def flights(rows):
         )
         table = csv.read_csv(file, convert_options=options)
     table = table.append_column("departure", table["time_hour"].cast(pa.timestamp("us")))
+    fields = table.select(["carrier", "flight", "origin", "dest", "distance", "dep_delay"])
+    table = table.append_column("record", pa.array(map(record_of, fields.to_pylist()), pa.string()))
     return pa.concat_tables([table] * (rows // len(table) + 1))
 
 
@@ -47,7 +61,7 @@ SOURCES = {"lineitem": lineitem, "flights": flights}
 
 def cached(source, rows):
     """The path of an Arrow file with that many rows."""
-    path = FOLDER / f"{source}-{rows}.arrow"
+    path = FOLDER / f"{source}-{rows}-{zlib.crc32(Path(__file__).read_bytes()):x}.arrow"
     if not path.exists():
         FOLDER.mkdir(0o700, exist_ok=True)
         table = SOURCES[source](rows).slice(0, rows).combine_chunks()

@@ -1,5 +1,7 @@
 """The workloads of the matrix, each in the form that each engine takes."""
 
+import json
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,6 +18,8 @@ class Workload(NamedTuple):
     keep: Callable | None = None
     """`where`, for one row."""
     polars: Callable | None = None
+    datafusion: str | None = None
+    """Its SQL, if that is not `select`. Empty if it has none."""
     pyarrow: Callable | None = None
     numexpr: str | None = None
     numba: tuple[Callable, str] | None = None
@@ -67,6 +71,28 @@ def fare(distance: int) -> float:
 
 def first_word(l_shipinstruct: str) -> str:
     return l_shipinstruct.partition(" ")[0].lower()
+
+
+def word_count(l_comment: str) -> int:
+    return len(l_comment.split(" "))
+
+
+def serial(tailnum: str) -> int | None:
+    found = re.search(r"N(\d+)", tailnum)
+    return int(found[1]) if found else None
+
+
+def price_range(prices: list[float]) -> float:
+    return max(prices) - min(prices)
+
+
+def flies_far(record: str) -> bool:
+    return json.loads(record)["route"]["miles"] > 1000
+
+
+def route_of(pl, name, type):
+    decoded = pl.col("record").str.json_decode(pl.Struct({"route": pl.Struct({name: type})}))
+    return decoded.struct["route"].struct[name]
 
 
 HUBS = ("ATL", "ORD", "DFW", "DEN", "LAX", "SFO", "CLT", "MIA", "SEA", "IAH")
@@ -174,6 +200,54 @@ WORKLOADS = {
         ),
         gandiva=("concatOperator", ("lower", "origin"), "-", "dest"),
     ),
+    "tidy comment": Workload(
+        "text", "lineitem", "l_comment",
+        "replace(trim(l_comment), ' ', '_')",
+        lambda text: text.strip(" ").replace(" ", "_"),
+        pyarrow=lambda pc, text: pc.replace_substring(pc.utf8_trim(text, " "), " ", "_"),
+        gandiva=("replace", ("btrim", "l_comment"), " ", "_"),
+    ),
+    "order label": Workload(
+        "text", "lineitem", "l_orderkey",
+        "lpad(CAST(l_orderkey AS VARCHAR), 10, '0')",
+        lambda key: f"{key:010}",
+        polars=lambda pl: pl.col("l_orderkey").cast(pl.String).str.zfill(10),
+        pyarrow=lambda pc, key: pc.ascii_lpad(key.cast("string"), 10, "0"),
+    ),
+    "instruction in lower case": Workload(
+        "text", "lineitem", "l_shipinstruct",
+        "lower(l_shipinstruct)",
+        str.lower,
+        pyarrow=lambda pc, text: pc.utf8_lower(text),
+        gandiva=("lower", "l_shipinstruct"),
+    ),
+    "adverb": Workload(
+        "patterns", "lineitem", "l_comment",
+        "regexp_matches(l_comment, '[a-z]+ly (final|bold)')",
+        lambda text, search=re.compile("[a-z]+ly (final|bold)").search: bool(search(text)),
+        polars=lambda pl: pl.col("l_comment").str.contains("[a-z]+ly (final|bold)"),
+        datafusion="regexp_like(l_comment, '[a-z]+ly (final|bold)')",
+        pyarrow=lambda pc, text: pc.match_substring_regex(text, "[a-z]+ly (final|bold)"),
+    ),
+    "order total": Workload(
+        "lists", "lineitem", "prices",
+        "list_sum(prices)",
+        sum,
+        polars=lambda pl: pl.col("prices").list.sum(),
+    ),
+    "has a word": Workload(
+        "lists", "lineitem", "words",
+        "list_contains(words, 'final')",
+        lambda words: "final" in words,
+        polars=lambda pl: pl.col("words").list.contains("final"),
+    ),
+    "destination": Workload(
+        "JSON", "flights", "record",
+        "json_extract_string(record, '$.route.to')",
+        lambda record: json.loads(record)["route"]["to"],
+        polars=lambda pl: route_of(pl, "to", pl.String),
+        datafusion="",
+    ),
     "fare": Workload(
         "user function", "flights", "distance",
         "49.0 + CASE WHEN distance > 500 THEN 105.0 + CAST(distance - 500 AS DOUBLE) * 0.08"
@@ -196,5 +270,33 @@ WORKLOADS = {
             pc.list_element(pc.split_pattern(text, " ", max_splits=1), 0)
         ),
         gandiva=("lower", ("split_part", "l_shipinstruct", " ", ("castINT:int32", 1))),
+    ),
+    "word count": Workload(
+        "user function", "lineitem", "l_comment",
+        "length(l_comment) - length(replace(l_comment, ' ', '')) + 1",
+        word_count,
+        polars=lambda pl: pl.col("l_comment").str.count_matches(" ", literal=True) + 1,
+        pyarrow=lambda pc, text: pc.add(pc.count_substring(text, " "), 1),
+    ),
+    "serial": Workload(
+        "user function", "flights", "tailnum",
+        r"TRY_CAST(regexp_extract(tailnum, 'N(\d+)', 1) AS BIGINT)",
+        serial,
+        polars=lambda pl: pl.col("tailnum").str.extract(r"N(\d+)").cast(pl.Int64),
+        datafusion=r"CAST(regexp_match(tailnum, 'N(\d+)')[1] AS BIGINT)",
+    ),
+    "price range": Workload(
+        "user function", "lineitem", "prices",
+        "list_max(prices) - list_min(prices)",
+        price_range,
+        polars=lambda pl: pl.col("prices").list.max() - pl.col("prices").list.min(),
+        datafusion="array_max(prices) - array_min(prices)",
+    ),
+    "flies far": Workload(
+        "user function", "flights", "record",
+        "CAST(json_extract_string(record, '$.route.miles') AS BIGINT) > 1000",
+        flies_far,
+        polars=lambda pl: route_of(pl, "miles", pl.Int64) > 1000,
+        datafusion="",
     ),
 }  # fmt: skip

@@ -37,7 +37,7 @@ conda_env() {
 
 # wheels PYTHON [pip's arguments]: udfkit's requirements and the tests', fetched by that Python's pip.
 requirements="$(sed -n '/^install_requires/,/^$/s/^  *//p' "$checkout/setup.cfg")
-    ${EXTRAS-duckdb>=2,<3 hypothesis pandas pytest pytest-timeout scipy}"
+    ${EXTRAS-duckdb>=2,<3 hypothesis ipython pandas pytest pytest-timeout scipy}"
 wheels() {
     python=$1 && shift
     rm -rf "$site"

@@ -1,6 +1,7 @@
 """Compiled `os.path` and `pathlib` against CPython's."""
 
 import itertools
+import ntpath
 import os
 import posixpath
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,17 @@ def test_os_path():
         return joined, pieces, posixpath.normpath(path)
 
     check(taken_apart, PAIRS)
+
+
+def test_windows_s_os_path():
+    def taken_apart(path: str, other: str):
+        names = ntpath.basename(path), ntpath.dirname(path), ntpath.splitext(path)
+        return ntpath.join(path, other, "x"), ntpath.split(path), names
+
+    pieces = "\\", "/", "C:", ".", "é.gz", ":"
+    paths = ["".join(p) for size in range(5) for p in itertools.product(pieces, repeat=size)]
+    others = itertools.cycle(["", "a", "a\\", "b/c", "", "a.", "d", "e", "f", "D:", "/g"])
+    check(taken_apart, list(zip(paths, others)), declined=len(paths) * 2 // 5)
 
 
 @pytest.mark.skipif(IS_WINDOWS, reason="Windows's paths are left to CPython")
