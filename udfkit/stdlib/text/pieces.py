@@ -364,7 +364,7 @@ def replace(value: Any, old: str | bytes, new: str | bytes, count: int = -1, /) 
     require_alike(value, old)
     require_alike(value, new)
     data, size = inside(value).data, size_of(value)
-    if _is_whole(count) and is_byte(old) and is_byte(new):
+    if _is_whole(count) and size_of(old) == 1 and size_of(new) == 1:
         before, after = splat(inside(old).data[0]), splat(inside(new).data[0])
         copy(start := allocate(size), data, size, lambda lanes: swap_lanes(lanes, before, after))
         return like(value, start, size, is_narrow(value))
