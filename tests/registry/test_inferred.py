@@ -181,3 +181,14 @@ def test_typed_dicts_and_enums():
     assert run(other, "if(n = 0, 's', 'l')")[1] == ["s", "l", "s"]
     with pytest.raises(uk.EvaluationError, match="'a b' is not a valid Size"):
         run(other, "s")
+
+
+def test_a_decimal_constant_stays_one_but_sql_s_fraction_is_a_float():
+    @uk.udf
+    def times_rate(n: int, rate) -> str:
+        return repr(n * rate)
+
+    table, tenth = pa.table({"n": [3]}), Decimal("0.1")
+    assert times_rate(table["n"], tenth).to_pylist() == ["Decimal('0.3')"]
+    assert uk.evaluate(times_rate(uk.col("n"), tenth), table).to_pylist() == ["Decimal('0.3')"]
+    assert uk.evaluate("times_rate(n, 0.1)", table).to_pylist() == [repr(3 * 0.1)]

@@ -12,7 +12,7 @@ from udfkit.adapters import numpy
 from udfkit.adapters.columns import column_adapter, is_column, like
 from udfkit.errors import InputError
 from udfkit.expr import bound, literals, nodes
-from udfkit.expr.builder import Expression
+from udfkit.expr.builder import Expression, call_on
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.function import Function
 from udfkit.runtime import dead_tests, frames, originals
@@ -147,8 +147,7 @@ def call_of(
     named = {_field_name(at): operand for at, operand in enumerate(operands)}
     fields = {name: type for name, type in named.items() if isinstance(type, pa.DataType)}
     args = tuple(nodes.Column((name,)) if name in fields else named[name] for name in named)
-    call = nodes.Call(args, function.name, keywords, function=function)
-    return pa.schema(fields), Expression(call)
+    return pa.schema(fields), call_on(function, args, keywords)
 
 
 def compile_call(

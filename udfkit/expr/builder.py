@@ -18,6 +18,7 @@ from udfkit.expr import forms, literals, nodes, sql
 from udfkit.expr.nodes import Expr
 from udfkit.expr.render import render
 from udfkit.registry.function import CALLERS, Caller, Function
+from udfkit.registry.inferred import is_inferred
 
 
 class _MisuseError(InputError, TypeError):
@@ -270,8 +271,24 @@ fn = _Functions()
 
 
 def _call_udf(function: Function[..., Any], args: tuple[Any, ...], named: dict[str, Any]) -> Any:
-    operands = tuple(_operand(arg) for arg in (*args, *named.values()))
-    return Expression(nodes.Call(operands, function.name, tuple(named), function=function))
+    return call_on(function, map(_operand, (*args, *named.values())), tuple(named))
+
+
+def call_on(
+    function: Function[..., Any], operands: Iterable[nodes.Expr], names: tuple[str, ...]
+) -> Expression:
+    """To a parameter with no annotation SQL's `0.1` is a float, but a `Decimal` stays one."""
+    slots = (slot for definition in function.definitions for slot in definition.signature.slots)
+    is_open = any(is_inferred(slot.kind) for slot in slots)
+
+    def typed(node: nodes.Expr) -> nodes.Expr:
+        value = (
+            node.value if is_open and isinstance(node, nodes.Literal) and not node.type else None
+        )
+        return literals.literal(pa.scalar(value)) if isinstance(value, Decimal) else node
+
+    args = tuple(map(typed, operands))
+    return Expression(nodes.Call(args, function.name, names, function=function))
 
 
 CALLERS.insert(0, Caller(lambda value: isinstance(value, Expression | When), _call_udf))
