@@ -82,7 +82,7 @@ FUNCTIONS: dict[Any, list[Any]] = {
 }
 ROW = {"s": "ab-12", "x": 2.5, "d": Decimal("12345678901234567890.55"), "t": datetime(1969, 7, 20)}
 SQL = {
-    "upper(s) || regexp_extract(s, '[0-9]+')": "AB-1212",
+    "upper(s) || split_part(s, '-', 2)": "AB-1212",
     "s LIKE '%b-1%'": True,
     "round(x)": 3.0,
     "random() <> random()": True,

@@ -282,10 +282,9 @@ def call_on(
     is_open = any(is_inferred(slot.kind) for slot in slots)
 
     def typed(node: nodes.Expr) -> nodes.Expr:
-        value = (
-            node.value if is_open and isinstance(node, nodes.Literal) and not node.type else None
-        )
-        return literals.literal(pa.scalar(value)) if isinstance(value, Decimal) else node
+        if is_open and isinstance(node, nodes.Literal) and isinstance(node.value, Decimal):
+            return literals.literal(pa.scalar(node.value))
+        return node
 
     args = tuple(map(typed, operands))
     return Expression(nodes.Call(args, function.name, names, function=function))
