@@ -105,6 +105,7 @@ def test_a_late_key_is_a_column(read, blocks):
         ("in.JSONL", CLEAN.replace("\n", "\n  ").encode()),
         ("in.log.gz", gzip.compress(CLEAN.encode())),
     ],
+    ids=["no last line end", "from Windows", "indented", "compressed"],
 )
 def test_names_and_spellings(udfkit, blocks, name, content):
     Path(name).write_bytes(content)
