@@ -1,6 +1,9 @@
 """The decorator: names, overloads, state, batches, packs, and what it refuses."""
 
+import collections
+import importlib
 import os
+import pkgutil
 import subprocess
 import sys
 from decimal import Decimal
@@ -12,6 +15,7 @@ import pytest
 from support.interpreting import run, values
 
 import udfkit as uk
+import udfkit_functions
 from udfkit.native import Constant, Integer, Requested, T
 from udfkit.registry import lookup
 
@@ -253,3 +257,28 @@ def test_a_pack_is_found_through_its_entry_point(tmp_path):
     (info / "entry_points.txt").write_text("[udfkit.functions]\npack = pack\n")
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", USER], env=env, text=True) == "of_text\n"
+
+
+def test_the_table_of_built_ins_has_each_module_s_names():
+    found = collections.defaultdict(set)
+    for module in pkgutil.walk_packages(udfkit_functions.__path__, "udfkit_functions."):
+        importlib.import_module(module.name)
+    for name, function in uk.registry.functions(builtin=True).items():
+        for definition in filter(lambda each: each.builtin, function.definitions):
+            found[definition.module.partition(".")[2]].add(name.replace(" ", "_"))
+    assert found == {module: set(names.split()) for module, names in udfkit_functions.NAMES.items()}
+
+
+NAMED_IN_TURN = """
+import sys, pyarrow as pa, udfkit as uk
+uk.registry.lookup("date_add", [pa.date32(), pa.month_day_nano_interval()])
+assert "udfkit_functions.operators" not in sys.modules
+print([d.describe() for d in uk.registry.functions()["+"].definitions])
+"""
+
+
+def test_built_ins_load_by_name_and_overloads_keep_their_order():
+    said = subprocess.check_output([sys.executable, "-c", NAMED_IN_TURN], text=True)
+    plus = uk.registry.functions()["+"].definitions
+    assert said.strip() == str([definition.describe() for definition in plus])
+    assert plus[0].module == "udfkit_functions.operators"

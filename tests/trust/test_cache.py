@@ -43,6 +43,33 @@ def test_two_processes_fill_it_and_later_ones_never_run_stale_code(scripts, fold
     assert scripts.run(upgraded, PROGRAM) == "15 True"
 
 
+BUILT_INS = """
+    import sys
+    import pyarrow as pa
+    import udfkit as uk
+
+    table = pa.table({"n": [7, 9], "s": ["a b", "Ü"], "z": ["Asia/Tokyo", "UTC"]})
+    def show(*expressions):
+        for text in expressions:
+            plan = uk.compile(table, {"r": text}, where="n > 0")
+            symbols = [unit.symbol for unit in plan._units]
+            print(plan(table)["r"].to_pylist(), plan.replayed, symbols)
+
+    show("n * 2 + length(s)", "lower(s) || n", "string_split(s, ' ')", "n::DECIMAL(9, 2) * 1.5")
+    print("udfkit.stdlib.text.cases" in sys.modules)
+    show("hour(timezone(z, TIMESTAMP '2020-01-01'))", "exp(n)")  # These name things of a process.
+"""
+
+
+def test_a_later_process_makes_the_same_code_of_built_ins_without_lowering_them(scripts, folder):
+    first, second = (scripts.run(BUILT_INS).splitlines() for _ in range(2))
+    assert (first.pop(4), second.pop(4)) == ("True", "False")
+    assert first == second
+    assert first[1].startswith("['a b7', 'ü9'] {}")
+    edited = "from udfkit.jit import installation; installation.source_stamp = str"
+    assert scripts.run(edited, BUILT_INS).splitlines()[4] == "True"
+
+
 def test_a_writer_that_is_killed_harms_no_later_run(scripts, folder):
     dying = """
         import os, pathlib, signal

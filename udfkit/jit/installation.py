@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
 
 from udfkit.jit.cache import digest
@@ -47,15 +48,23 @@ def _is_newer(stat: os.stat_result) -> bool:
 
 @functools.cache
 def source_stamp() -> str:
-    """Changes with any of udfkit's source files."""
-    folders = ((at, names) for at, _, names in os.walk(_ROOT) if not at.endswith("__pycache__"))
-    files = sorted(os.path.join(at, x) for at, names in folders for x in names if x[-3:] == ".py")
+    """Changes with any of udfkit's source files, the built-ins' included."""
+    files = sorted(_sources(_ROOT, *import_module("udfkit_functions").__path__))
     try:
         stats = {path: os.stat(path) for path in files or [str(_on_disk(_ROOT))]}
         is_stale = _is_moved() or any(map(_is_newer, stats.values()))
     except OSError:
         stats, is_stale = {}, True
     return _stamp(is_stale, (f"{path} {x.st_size} {x.st_mtime_ns}" for path, x in stats.items()))
+
+
+def _sources(*folders: str | Path) -> Iterator[str]:
+    for folder in filter(os.path.isdir, folders):
+        for entry in os.scandir(folder):
+            if entry.name.endswith(".py"):
+                yield entry.path
+            elif entry.name != "__pycache__":
+                yield from _sources(entry.path)
 
 
 def content_stamp(*names: str) -> str:

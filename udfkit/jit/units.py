@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import functools
-import pickle
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from udfkit.jit import cache, llvm, symbols
-from udfkit.jit.installation import source_stamp
 from udfkit.jit.linkers import Linker
 from udfkit.jit.routine import Routine, gather
 from udfkit.system import collector_paused
@@ -39,7 +37,7 @@ class Unit:
         build: Callable[[], Any],
         linker: Linker,
     ) -> None:
-        self._build = build
+        self.symbol, self._build = symbol, build
         self._imports = {routine.symbol: load_routine(routine) for routine in imports}
         code = cache.fetch(lambda: llvm.object_code(build()), symbol, llvm.identity())
         addresses = {name: unit.address for name, unit in self._imports.items()}
@@ -87,14 +85,3 @@ def load_routine(routine: Routine) -> Unit:
         return Unit(routine.symbol, imports, build, _ROUTINES)
 
     return load(routine.symbol, make)
-
-
-def load_fixed(name: str, lower: Callable[[], Routine]) -> Unit:
-    return load_routine(fixed_routine(name, lower))
-
-
-def fixed_routine(name: str, lower: Callable[[], Routine]) -> Routine:
-    """A routine that depends only on udfkit's source, and so is lowered once for each machine."""
-    identity = name, llvm.identity(), source_stamp()
-    routine: Routine = pickle.loads(cache.fetch(lambda: pickle.dumps(lower()), *identity))
-    return routine

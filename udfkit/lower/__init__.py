@@ -62,7 +62,7 @@ from udfkit.lower.overloads import (
     macro,
     outlined,
 )
-from udfkit.lower.reads import Reads, watch
+from udfkit.lower.reads import Reads, for_this_process, watch
 from udfkit.lower.source import from_source
 from udfkit.lower.types import ADDRESS, BOOL, FLOAT, INT, LANES, WIDE, Int
 
@@ -97,6 +97,7 @@ __all__ = [
     "external",
     "external_data",
     "foldable",
+    "for_this_process",
     "freeze",
     "from_source",
     "general",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import decimal
+import functools
 import importlib
 import operator
 import re
@@ -17,7 +18,7 @@ from typing import Any, NamedTuple
 from udfkit.jit import llvm
 from udfkit.jit.cache import digest
 from udfkit.jit.routine import Routine
-from udfkit.lower import folding, lists, protocol, status
+from udfkit.lower import folding, instance_cache, lists, protocol, status
 from udfkit.lower.body import Body, signature_of
 from udfkit.lower.calls import Instance
 from udfkit.lower.classes import is_users
@@ -93,9 +94,10 @@ class Session:
         """`function`, for positional arguments of these types. Raises Refusal."""
         key = function, kinds, self._context
         if not (found := self._recall(key)):  # What is known waits for no other thread.
-            with llvm.LOCK:
-                with self.reads.recording() as reads, collector_paused():
-                    found = replace(self._lower(function, kinds), reads=reads)
+            with llvm.LOCK, collector_paused():
+                lower = functools.partial(self._recorded, function, kinds)
+                is_lasting = _is_lasting_call(function, kinds)
+                found = instance_cache.fetch(*key, lower) if is_lasting else lower()
                 self._keep(key, found, function, kinds)
         self.reads.include(found.reads)
         return found
@@ -128,6 +130,10 @@ class Session:
             else:
                 reached = [x for node, x in self.cuts.refusals.items() if node in instance.cuts]
                 return None if reached and instance.result is NEVER else instance, reached
+
+    def _recorded(self, function: FunctionType, kinds: tuple[Type, ...]) -> Instance:
+        with self.reads.recording() as reads:
+            return replace(self._lower(function, kinds), reads=reads)
 
     def _lower(self, function: FunctionType, kinds: tuple[Type, ...]) -> Instance:
         importlib.import_module("udfkit.stdlib").load()
@@ -184,8 +190,7 @@ class Session:
         self, key: Hashable, found: Instance, function: object, kinds: Iterable[Type]
     ) -> None:
         self._instances[key] = found
-        is_own = _is_lasting_constant(function) and not found.reads.functions
-        if is_own and all(map(_is_lasting, kinds)):
+        if not found.reads.functions and _is_lasting_call(function, kinds):
             _shared[key] = found
             if len(_shared) > _MAX_SHARED:
                 _shared.popitem(last=False)
@@ -349,6 +354,10 @@ class FunctionEmitter(Statements):
             for part, operand in zip(result.type.parts, result.parts)
         )
         return Value(result.type, tuple(parts))
+
+
+def _is_lasting_call(function: object, kinds: Iterable[Type]) -> bool:
+    return _is_lasting_constant(function) and all(map(_is_lasting, kinds))
 
 
 def _is_lasting(kind: Type) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import dis
 import enum
@@ -20,6 +21,7 @@ from udfkit.lower.errors import Refusal, Restart
 from udfkit.lower.expressions import Expressions
 from udfkit.lower.operators import SCALARS
 from udfkit.lower.overloads import special
+from udfkit.lower.source import is_fixed
 from udfkit.lower.types import (
     NONE,
     Const,
@@ -66,7 +68,9 @@ def _construct(code: Expressions, kind: Value, /, *args: Value, **named: Value) 
 
 
 def _bind(cls: type, maker: Any, args: Sequence[Value], named: Named) -> dict[str, Value]:
-    signature, defaults = signature_of(maker)
+    # What a library's class generated is no more the user's to change than the class is.
+    with reads.current().recording() if is_fixed(cls.__module__) else contextlib.nullcontext():
+        signature, defaults = signature_of(maker)
     if (bound := signature.bind([Value(NONE), *args], named, defaults)) is None:
         raise Refusal(f"the arguments do not fit {cls.__name__}()")
     return bound

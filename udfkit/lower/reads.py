@@ -71,6 +71,10 @@ class Reads:
         except Exception:  # It can no longer be read at all.
             return False
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._items or self.functions)
+
     def checks_for(self, rows: int) -> int:
         """How many calls of `holds` cost less than running so many rows in CPython would."""
         return (2 * rows + 10**4) // (1 + sum(item.size for item in self._items.values()))
@@ -129,8 +133,7 @@ class Reads:
         """Note a function's code and defaults."""
         live = self.live(function)
         if not is_ours(live):
-            if not package_of(live.__globals__.get("__name__")).startswith("namedtuple_"):
-                self.functions.add(live)  # That `__new__` is no more the user's than its class is.
+            self.functions.add(live)
             self._note_all((id(live), "code"), lambda: (live.__code__, live.__defaults__))
             self._note_all((id(live), "keywords"), lambda: (live.__kwdefaults__ or {}).values())
             for default in (*(live.__defaults__ or ()), *(live.__kwdefaults__ or {}).values()):
@@ -228,6 +231,11 @@ def current() -> Reads:
 def watch(read: Callable[[], T]) -> T:
     """What `read()` gives now. The code that is being lowered is stale once that is not equal."""
     return current().watch(read)
+
+
+def for_this_process() -> None:
+    """Note that the code that is being lowered may mean something else in another process."""
+    watch(tuple)  # Any record will do, and this one always holds.
 
 
 def settings() -> Hashable:

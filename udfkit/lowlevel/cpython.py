@@ -22,6 +22,7 @@ from udfkit.lower import (
     decline,
     external,
     external_data,
+    for_this_process,
     general,
     halt,
     inside,
@@ -200,6 +201,7 @@ def name_of(function: Callable[..., Any]) -> bytes:
 
     Cached code cannot hold an object's address, so it holds a name that this process knows.
     """
+    for_this_process()
     names = (
         f"{function.__module__}.{function.__qualname__}#{n}".encode() for n in itertools.count()
     )

@@ -109,8 +109,9 @@ class Registry:
 
     def get(self, name: str, builtin: bool = False) -> Function[..., Any] | None:
         """The function called `name`; with `builtin`, passing over users' functions."""
-        _load_packs()
         key = name.lower()
+        _load_packs()
+        _load_builtin(key)
         packed = self._packs.get(key)
         # An operator's name is not an identifier, and no user's function takes its place.
         if builtin or (packed and not key.isidentifier()):
@@ -125,7 +126,7 @@ class Registry:
 
     def functions(self, builtin: bool = False) -> dict[str, Function[..., Any]]:
         """Every function, under each of its names, in order."""
-        _load_packs()
+        _load_all()
         names = sorted({*self._packs, *(() if builtin else self._users)})
         return {name: self.function(name, builtin) for name in names}
 
@@ -181,7 +182,7 @@ def namespace(name: str) -> Registry:
 
 def builtin_definitions() -> Iterator[tuple[str, Definition]]:
     """Each built-in definition that is loaded, with the name of its namespace, if it has one."""
-    _load_packs()
+    _load_all()
     for name, registry in {"": DEFAULT, **_namespaces}.items():
         for function in list(registry._packs.values()):
             yield from ((name, d) for d in function.definitions if d.builtin)
@@ -191,9 +192,7 @@ def builtin_definitions() -> Iterator[tuple[str, Definition]]:
 def _pack_modules() -> list[str]:
     from importlib.metadata import entry_points
 
-    return list(
-        dict.fromkeys([_BUILTINS, *sorted(e.module for e in entry_points(group=ENTRY_POINTS))])
-    )
+    return sorted({entry.module for entry in entry_points(group=ENTRY_POINTS)})
 
 
 def _in_a_pack(module: str) -> bool:
@@ -212,7 +211,36 @@ def _load_packs() -> None:
             try:
                 import_module(module)
             except Exception as error:
-                if module == _BUILTINS:
-                    raise
                 warnings.warn(f"cannot load the function pack {module}: {error!r}", stacklevel=2)
         _loaded.set()
+
+
+@functools.cache
+def _unloaded() -> dict[str, list[str]]:
+    """For each built-in's name that has not been used, the modules that define it."""
+    modules: dict[str, list[str]] = {}
+    for module, names in import_module(_BUILTINS).NAMES.items():
+        for name in names.split():
+            modules.setdefault(name, []).append(f"{_BUILTINS}.{module}")
+    return modules
+
+
+def _load_builtin(key: str) -> None:
+    """Import a name's overloads, and put them in order: some may have come with other names."""
+    if (listed := key.replace(" ", "_")) not in _unloaded():
+        return
+    with _loading, collector_paused():
+        modules = _unloaded().get(listed, [])
+        ranks = {import_module(module).__name__: at for at, module in enumerate(modules)}
+        if ranks and (found := DEFAULT._packs.get(key)):
+            ordered = sorted(found.definitions, key=lambda each: ranks.get(each.module, len(ranks)))
+            DEFAULT._packs[key] = Function(ordered, found.name)
+            del _unloaded()[listed]
+
+
+def _load_all() -> None:
+    _load_packs()
+    for module in import_module(_BUILTINS).NAMES:
+        import_module(f"{_BUILTINS}.{module}")
+    for key in list(DEFAULT._packs):
+        _load_builtin(key)

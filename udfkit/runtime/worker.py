@@ -42,13 +42,13 @@ class OffsetsOverflow(Exception):
 
 @functools.cache
 def _driver() -> tuple[units.Unit, Any]:
-    unit = units.load_fixed("driver", lambda: Session().lower(drive).routine)
+    unit = units.load_routine(Session().lower(drive).routine)
     return unit, ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(unit.address)
 
 
 @functools.cache
 def _release_parcel() -> int:
-    unit = units.load_fixed("release", lambda: Session().lower(parcels.release).routine)
+    unit = units.load_routine(Session().lower(parcels.release).routine)
     # A batch may outlive every module, so this code is never unloaded.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(unit))
     return unit.address

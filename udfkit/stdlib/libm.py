@@ -8,13 +8,15 @@ Where the library's error is known, `elementary` first computes most lanes witho
 """
 
 import functools
+import pickle
 from typing import Any
 
 from udfkit import system
-from udfkit.jit import units
-from udfkit.jit.llvm import KEPT, LANES_OF_MATH
+from udfkit.jit import cache
+from udfkit.jit.installation import source_stamp
+from udfkit.jit.llvm import KEPT, LANES_OF_MATH, identity
 from udfkit.jit.routine import Routine
-from udfkit.lower import FLOAT, Effect, macro
+from udfkit.lower import FLOAT, Effect, for_this_process, macro
 from udfkit.lower.types import Value
 
 __udfkit_unchecked__ = True
@@ -50,12 +52,13 @@ def fast_path(name: str, arity: int) -> Routine | None:
     if not (name in GLIBC_ERRORS and has_vectors and system.glibc_behind(name) >= _OLDEST_GLIBC):
         return None
 
-    def lower() -> Routine:
+    def lower() -> bytes:
         from udfkit.stdlib.elementary import rounding
 
-        return rounding.fast_path(name, arity, GLIBC_ERRORS[name])
+        return pickle.dumps(rounding.fast_path(name, arity, GLIBC_ERRORS[name]))
 
-    return units.fixed_routine(name, lower)
+    routine: Routine = pickle.loads(cache.fetch(lower, name, identity(), source_stamp()))
+    return routine
 
 
 def _definitions(name: str, arity: int, many: str, fast: Routine | None) -> str:
@@ -112,6 +115,7 @@ def c_function(name: str, arity: int) -> Any:
     variant = f"_ZGV_LLVM_M{LANES_OF_MATH}{'v' * arity}_{one}({many})"
 
     def expand(code: Any, *args: Value) -> Value:
+        for_this_process()  # Another may have loaded some other math library.
         code.globals[name] = _definitions(name, arity, many, fast)
         if fast:
             code.callees[fast.symbol] = fast

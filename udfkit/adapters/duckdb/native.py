@@ -111,8 +111,7 @@ def _declare(
 
 @functools.cache
 def _compiled(function: Callable[..., Any], *parameters: Any) -> int:
-    name = f"duckdb {function.__name__}"
-    unit = units.load_fixed(name, lambda: Session().lower(function, *parameters).routine)
+    unit = units.load_routine(Session().lower(function, *parameters).routine)
     return capi.immortal(unit).address
 
 

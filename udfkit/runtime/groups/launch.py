@@ -90,9 +90,7 @@ def _form(arg: Any) -> Type:
 
 @functools.cache
 def _compiled(kernel: Kernel, forms: tuple[Type, ...]) -> tuple[units.Unit, Any]:
-    names = (getattr(form, "value", None) or getattr(form, "element", form) for form in forms)
-    name = f"{kernel.__name__}({', '.join(str(getattr(x, '__name__', x)) for x in names)})"
-    unit = units.load_fixed(name, lambda: Session().lower(kernel, *forms).routine)
+    unit = units.load_routine(Session().lower(kernel, *forms).routine)
     passed = (
         ctypes.c_void_p if isinstance(x, Pointer) else ctypes.c_int64 for x in forms if x.parts
     )

@@ -19,6 +19,7 @@ from udfkit.lower import (
     compile_time,
     decline,
     external_data,
+    for_this_process,
     inside,
     instruction,
     stack,
@@ -52,8 +53,13 @@ class _CallInfo(ctypes.Structure):
 
 
 @compile_time
-@functools.cache
 def _call_info(ufunc: Any, classes: tuple[type, ...]) -> Any:
+    for_this_process()
+    return _provide_call_info(ufunc, classes)
+
+
+@functools.cache
+def _provide_call_info(ufunc: Any, classes: tuple[type, ...]) -> Any:
     """A macro for the address of the loop whose operands and results are of these classes."""
     dtypes = tuple(np.dtype(cls) for cls in classes if form(cls))
     given = *dtypes[: ufunc.nin], *[None] * ufunc.nout
