@@ -12,7 +12,10 @@ PROGRAM = """
     import sys
     import pyarrow as pa
     import udfkit as uk
+    from udfkit.jit import llvm
 
+    compiled, compile = [], llvm.object_code
+    llvm.object_code = lambda module: compiled.append(module) or compile(module)
     RATE = 3
 
     def helper(n):
@@ -22,7 +25,7 @@ PROGRAM = """
     def scaled(n: int) -> int:
         return helper(n) * RATE
 
-    print(uk.evaluate("scaled(n)", pa.table({"n": [4]}))[0], "numba" in sys.modules)
+    print(uk.evaluate("scaled(n)", pa.table({"n": [4]}))[0], bool(compiled))
 """
 
 
@@ -37,8 +40,9 @@ def test_two_processes_fill_it_and_later_ones_never_run_stale_code(scripts, fold
     assert [scripts.finish(process).split()[0] for process in both] == ["15", "15"]
     assert scripts.run(PROGRAM) == "15 False"
     edits = [("* RATE", "- RATE", 2), ("n + 1", "n + 2", 18), ("RATE = 3", "RATE = 4", 20)]
-    for old, new, result in edits:
-        assert scripts.run(PROGRAM.replace(old, new)) == f"{result} True"
+    for old, new, result in edits:  # The loop keeps its shape, so Numba is not needed again.
+        edited = PROGRAM.replace(old, new), "print('numba' in sys.modules)"
+        assert scripts.run(*edited).split() == [str(result), "True", "False"]
     upgraded = "import llvmlite; llvmlite.__version__ += '.1'"
     assert scripts.run(upgraded, PROGRAM) == "15 True"
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Generator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,7 +25,6 @@ _BEFORE_THE_BLOCK = -1
 """The row that an invariant call is replayed for, so that no row's error is laid to it."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Pieces(bound.Node):
     """Texts that are written one after another, with no copy that joins them first."""
 

@@ -44,37 +44,30 @@ class Call(Node):
     function: Resolved
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Case(Node):
     """`args` is condition, result, condition, result, ..., and last the ELSE result."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Coalesce(Node):
     """The first of `args` that is not null. Those after it are not reached."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class And(Node):
     """FALSE > error > NULL > TRUE, over two or more `args`."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Or(Node):
     """TRUE > error > NULL > FALSE, over two or more `args`."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class IsNull(Node):
     """Whether its one argument is null."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Try(Node):
     """Its one argument, or null where that fails."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class RowNumber(Node):
     """A row's place in the data of its morsel."""
 
@@ -82,22 +75,18 @@ class RowNumber(Node):
 # Only the optimizer makes the rest. They change how work is done, never its outcome.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Not(Call):
     """A call of NOT, which a loop does to 64 rows' flags at once."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Concatenation(Call):
     """A call of `||` on text or bytes, which an output can take a piece at a time."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Invariant(Call):
     """A quick call that is the same for every row of a run, and so is made outside the loop."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class DictionaryValue(Column):
     """A dictionary column whose entry is read only for the rows that reach it."""
 

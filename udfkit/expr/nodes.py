@@ -169,42 +169,34 @@ class Cast(Expr):
     lenient: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Case(Expr):
     """`args` is condition, result, condition, result, ..., and last the ELSE result."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Coalesce(Expr):
     """The first of one or more `args` that is not null."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class And(Expr):
     """AND over two or more `args`."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Or(Expr):
     """OR over two or more `args`."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class IsNull(Expr):
     """Whether its one argument is null."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Between(Expr):
     """`args` is the value, the low bound and the high bound."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class In(Expr):
     """`args` is the value, then the candidates, of which the builder may give none."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Try(Expr):
     """Its one argument, or null where that fails."""
 

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import keyword
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from udfkit import system
 from udfkit.jit import cache, installation, llvm, units, vector_variants
 from udfkit.jit.routine import Primitive, gather
+
+_NAME = re.compile(rf"(?<![\w.])(?!(?:{'|'.join(keyword.kwlist)})\b)[A-Za-z_]\w*")
+"""A variable's or a primitive's. A loop names no built-in."""
 
 
 def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.Unit:
@@ -27,13 +33,10 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
         ir, imports = gather(primitive.routine for primitive in primitives.values())
 
         def build() -> Any:
-            from udfkit.jit import numba_bridge
-
-            path = cache.publish(f"udfkit_{key}.py", source.encode()) or f"<udfkit_{key}>"
             # Left to choose, LLVM takes ARM's two lanes for too few, and keeps most loops scalar.
             is_wide = lanes > vector_variants.LANES_OF_REGISTER
             forced = lanes if is_wide or system.processor().is_arm else 0
-            loop = numba_bridge.lower(source, str(path), primitives, symbol, forced)
+            loop = _by_numba(source, primitives, symbol, forced)
             early, rest = (
                 vector_variants.put_off(ir, lanes, f"{llvm.KEPT}late") if lanes else (ir, "")
             )
@@ -48,6 +51,33 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
         return units.Unit(symbol, imports, build, units.LOOPS)
 
     return units.load(symbol, make)
+
+
+def _by_numba(source: str, primitives: Mapping[str, Primitive], symbol: str, lanes: int) -> str:
+    """Numba's IR for a loop. Loops that differ only in names and in callees share its work."""
+    symbols = list(dict.fromkeys([symbol, *(each.routine.symbol for each in primitives.values())]))
+    blanks = {each: f"blank.{number}" for number, each in enumerate(symbols)}
+    callees = {
+        name: replace(each, routine=replace(each.routine, symbol=blanks[each.routine.symbol]))
+        for name, each in primitives.items()
+    }
+    numbers: dict[str, int] = {}
+    shape = _NAME.sub(lambda name: f"#{numbers.setdefault(name[0], len(numbers))}", source)
+    calls = (
+        repr((numbers.get(name), each.routine.symbol, each.parameters, each.result))
+        for name, each in callees.items()
+    )
+    identity = shape, *calls, str(lanes), _toolchain(), llvm.identity()
+
+    def lower() -> bytes:
+        from udfkit.jit import numba_bridge
+
+        name = f"udfkit_{cache.digest(*identity)}"
+        path = cache.publish(f"{name}.py", source.encode()) or f"<{name}>"
+        return numba_bridge.lower(source, str(path), callees, blanks[symbol], lanes).encode()
+
+    ir = cache.fetch(lower, *identity).decode()
+    return re.sub(r"\bblank\.(\d+)", lambda blank: symbols[int(blank[1])], ir)
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.codegen.program import Program
+from udfkit.errors import LimitError
 from udfkit.expr import bound
 from udfkit.layouts import layout_of
 from udfkit.optimize import optimize
@@ -17,7 +18,7 @@ from udfkit.runtime import inputs, progress
 from udfkit.runtime.morsels import concatenate, no_columns, take, too_long
 from udfkit.runtime.scheduler import Piece, Scheduler
 from udfkit.runtime.selection import SelectionVector, ascending
-from udfkit.runtime.worker import OffsetsOverflow
+from udfkit.runtime.worker import OffsetsOverflow, Worker
 from udfkit.stored import family, is_supported
 
 _from_arrays, _from_batches = pa.RecordBatch.from_arrays, pa.Table.from_batches
@@ -37,7 +38,9 @@ class CompiledQuery:
         self.written, self.schema, self._types = written, schema, schema.types
         self.compiler, self.raises, self.disabled = compiler, raises, disabled
         self.query, self.reports = optimize(written, compiler, disabled)
-        self._runners = {False: _Runner(self, is_selected=False)}
+        self._runners = {False: (plain := _Runner(self, is_selected=False))}
+        self._parcel_rows = plain.scheduler.parcel_rows if plain.is_whole else 0
+        self._repeaters = plain.scheduler.repeaters
 
     @property
     def schedulers(self) -> list[Scheduler]:
@@ -48,14 +51,13 @@ class CompiledQuery:
 
     def on_table(self, table: pa.Table, threads: int | None, weight: int = 1) -> pa.Table:
         runner = self._runners[False]
-        is_small = table.num_rows * weight < runner.parcel_rows and not progress.is_shown()
+        is_small = table.num_rows * weight < self._parcel_rows and not progress.is_shown()
         if is_small and len(batches := table.to_batches()) == 1:
-            batch, placement = runner.admit(batches[0])
             try:
-                made = runner.scheduler.run_parcel(batch, placement.computed, self.schema)
-                return _from_batches([made])
-            except OffsetsOverflow:
-                pass  # It takes several arrays.
+                return _from_batches([self.on_batch(batches[0], threads)])
+            except LimitError as error:
+                if not isinstance(error.__context__, OffsetsOverflow):  # That takes several arrays.
+                    raise
         table, placement = runner.admit(table)
         pieces = runner.scheduler.run_table(table, placement.computed, threads, weight)
         if not self.schema:
@@ -69,6 +71,15 @@ class CompiledQuery:
     def on_batch(
         self, batch: pa.RecordBatch, threads: int | None, selection: SelectionVector | None = None
     ) -> pa.RecordBatch:
+        if selection is None and batch.num_rows < self._parcel_rows:
+            try:
+                repeater = self._repeaters.pop()
+            except IndexError:
+                return self._parcel(batch)
+            if (result := repeater[0](batch)) is None:
+                return self._parcel(batch, repeater[1])
+            self._repeaters.append(repeater)
+            return result
         rows = order = None
         runner = self._runners[False]
         if selection is not None:
@@ -77,11 +88,6 @@ class CompiledQuery:
                 self._runners[True] = _Runner(self, is_selected=True)
             runner = self._runners[True]
         batch, placement = runner.admit(batch)
-        if batch.num_rows < runner.parcel_rows:
-            try:
-                return runner.scheduler.run_parcel(batch, placement.computed, self.schema)
-            except OffsetsOverflow:
-                raise too_long() from None
         pieces = runner.scheduler.run_batch(batch, placement.computed, threads, rows)
         if runner.is_whole and len(pieces) == 1:
             columns = pieces[0][1]
@@ -93,6 +99,15 @@ class CompiledQuery:
         if order is not None:
             columns = [take(column, order) for column in columns]
         return _from_arrays(columns, None, self.schema)
+
+    def _parcel(self, batch: pa.RecordBatch, idle: Worker | None = None) -> pa.RecordBatch:
+        runner = self._runners[False]
+        if idle:
+            runner.scheduler.give_back(idle)
+        try:
+            return runner.scheduler.run_parcel(*runner.admit(batch), self.schema)
+        except OffsetsOverflow:
+            raise too_long() from None
 
 
 class _Runner:
@@ -128,18 +143,13 @@ class _Runner:
         self.scheduler = Scheduler(
             program, "reorder" not in owner.disabled, joins_batches=not takes_rows
         )
-        self.parcel_rows = self.scheduler.parcel_rows if self.is_whole and not is_selected else 0
         self._placement = self._place(query.schema)
 
     def admit(self, data: Any) -> tuple[Any, inputs.Placement]:
         placement = self._placement
         if not data.schema.equals(placement.schema):
             placement = self._placement = self._place(data.schema)
-        if placement.narrow_to is not None:
-            data = data.select(placement.narrow_to)
-        if placement.not_null:
-            inputs.check_nulls(data, placement)
-        return data, placement
+        return inputs.admit(data, placement), placement
 
     def rows(self, piece: Piece) -> int:
         morsel, arrays = piece

@@ -91,3 +91,12 @@ def _find(own: pa.Schema, index: int, given: pa.Schema) -> int:
             f'column "{field.name}" is {actual}, but the plan was compiled for {field.type}'
         )
     return int(place)
+
+
+def admit(data: Any, placement: Placement) -> Any:
+    """Data of a placement's schema, as compiled code is given it."""
+    if placement.narrow_to is not None:
+        data = data.select(placement.narrow_to)
+    if placement.not_null:
+        check_nulls(data, placement)
+    return data

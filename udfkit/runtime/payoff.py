@@ -64,7 +64,7 @@ class Account:
     def pays(self, rows: int) -> bool:
         """Whether to compile before so many more rows."""
         cost = (self._spent + (rows + ROWS_TO_COME.get()) * self._row_time) / self._scale
-        has_started = "udfkit.jit.numba_bridge" in sys.modules
+        has_started = "udfkit.jit.loops" in sys.modules
         if cost < _SECONDS[has_started or self.was_compiled, True]:
             return False
         if self._is_cached is None:

@@ -18,10 +18,11 @@ from udfkit.layouts.binary import Binary
 from udfkit.native.clocks import STARTED, run_started
 from udfkit.runtime import morsels, parcels, progress
 from udfkit.runtime import threads as pool
+from udfkit.runtime.inputs import Placement
 from udfkit.runtime.morsels import Morsel
 from udfkit.runtime.ordering import FilterOrder
 from udfkit.runtime.parallel import SharedRun
-from udfkit.runtime.worker import OffsetsOverflow, Worker
+from udfkit.runtime.worker import OffsetsOverflow, Repeater, Worker
 from udfkit.stored import to_stored
 
 SMALL = 2**12
@@ -38,8 +39,6 @@ _MORSEL_BYTES = 2**24
 """Of a morsel's fixed-width outputs. The memory pool uses buffers of this size again."""
 _BETWEEN_LESSONS = 2**17
 """Rows after which a filter looks again at the order of its conditions."""
-
-_import_batch = pa.RecordBatch._import_from_c
 
 Piece = tuple[Morsel, list[pa.Array]]
 """A morsel and its outputs."""
@@ -67,8 +66,8 @@ class Scheduler:
         is_parcelled &= not program.batch_arguments
         self.parcel_rows = min(parcels.LARGEST // row_bytes, SMALL) if is_parcelled else 0
         self._is_pure = not (program.sites or program.memos or self.order.is_adaptive)
-        self._primed: list[tuple[Worker, Any]] = []
-        """Workers that can `repeat` their last run, and the columns that it had."""
+        self.repeaters: list[tuple[Repeater, Worker]] = []
+        """Whoever takes one puts it back, or gives back its worker."""
         self._largest = max(_MORSEL_BYTES // row_bytes // BLOCK, 64) * BLOCK
         if self.order.is_adaptive:
             self._largest = min(self._largest, _BETWEEN_LESSONS)
@@ -113,27 +112,21 @@ class Scheduler:
         nulls = [any(flags) for flags in zip(*(flags for _, flags in pieces))]
         return [(whole, self.program.assemble(into, rows, nulls))]
 
-    def run_parcel(self, batch: pa.RecordBatch, columns: Any, schema: pa.Schema) -> pa.RecordBatch:
-        """The outputs for a batch of under `parcel_rows` rows."""
-        try:
-            worker, last_columns = primed = self._primed.pop()
-        except IndexError:
-            worker = self.borrow(batch.num_rows)
-        else:
-            if last_columns is columns and worker.repeat(batch):
-                result = _import_batch(worker.parcel_address, schema)
-                self._primed.append(primed)
-                return result
-            worker.begin(0)
-        started, whole = run_started(), Morsel(batch, 0, batch.num_rows)
+    def run_parcel(self, batch: pa.RecordBatch, placement: Placement, schema: pa.Schema) -> Any:
+        """The outputs for a batch of under `parcel_rows` rows. It may add to `repeaters`."""
+        worker, started = self.borrow(batch.num_rows), run_started()
+        whole, columns = Morsel(batch, 0, batch.num_rows), placement.computed
         try:
             if not worker.run(whole, columns, started, 0, True):
                 self._account(worker, whole, columns, started)
-            result = _import_batch(worker.parcel_address, schema)
+            result = worker.parcel(schema)
         except BaseException:
             self.give_back(worker)
             raise
-        self._primed.append((worker, columns)) if self._is_pure else self.give_back(worker)
+        if self._is_pure:
+            self.repeaters.append((worker.repeater(placement, schema), worker))
+        else:
+            self.give_back(worker)
         return result
 
     def borrow(self, rows: int) -> Worker:

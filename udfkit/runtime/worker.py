@@ -7,7 +7,7 @@ import ctypes
 import functools
 import struct
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -20,7 +20,7 @@ from udfkit.layouts import buffers as troubles
 from udfkit.layouts.blocks import ROOM
 from udfkit.lower import Session
 from udfkit.lowlevel import cpython
-from udfkit.runtime import parcels
+from udfkit.runtime import inputs, parcels
 from udfkit.runtime.driver import drive
 from udfkit.runtime.memos import Memos
 from udfkit.runtime.morsels import Morsel
@@ -34,6 +34,9 @@ _CACHE_BYTES = 2**24
 _pack_request = struct.Struct(f"{len(Request._fields_)}q").pack_into
 _REQUEST = Job.request.offset
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_import_batch = pa.RecordBatch._import_from_c
+
+Repeater = Callable[[pa.RecordBatch], pa.RecordBatch | None]
 
 
 class OffsetsOverflow(Exception):
@@ -63,7 +66,7 @@ class Worker:
         self._address = ctypes.addressof(job)
         self._batch_address = self._address + Job.batch.offset
         self._stream_address = self._address + Job.stream.offset
-        self.parcel_address = self._address + Job.parcel.offset
+        self._parcel_address = self._address + Job.parcel.offset
         self._task = task = job.writer.task
         task.host = cpython.HOST
         task.stop = ctypes.cast(self._address + Job.stop_flag.offset, type(task.stop))
@@ -145,21 +148,35 @@ class Worker:
             raise
         return not is_eventful
 
-    def repeat(self, batch: pa.RecordBatch) -> bool:
-        """Run a batch as the last was run, which must have been for a parcel, with no site or memo.
+    def parcel(self, schema: pa.Schema) -> pa.RecordBatch:
+        return _import_batch(self._parcel_address, schema)
 
-        False if anything at all happened, in which case the batch is for `run`.
+    def repeater(self, placement: inputs.Placement, schema: pa.Schema) -> Repeater:
+        """What runs a batch as the last was run, which was for a parcel, with no site or memo.
+
+        It gives None for a batch of another schema, or if anything at all happened.
         """
-        try:
-            batch._export_to_c_device(self._batch_address)
-            if not self._drive(self._address):
-                return True
-            cpython.raise_kept(self._task.exception)
-        except BaseException:
+        given, narrow_to, _, _, not_null = placement
+        drive, job = self._drive, self._address
+        into, parcel = self._batch_address, self._parcel_address
+
+        def repeat(batch: pa.RecordBatch) -> pa.RecordBatch | None:
+            if not batch.schema.equals(given):
+                return None
+            if narrow_to is not None or not_null:
+                batch = inputs.admit(batch, placement)
+            try:
+                batch._export_to_c_device(into)
+                if not drive(job):
+                    return _import_batch(parcel, schema)
+                cpython.raise_kept(self._task.exception)
+            except BaseException:
+                self._clear()
+                raise
             self._clear()
-            raise
-        self._clear()
-        return False
+            return None
+
+        return repeat
 
     def _clear(self) -> None:
         """Drop what a stopped run leaves, even if Ctrl-C came just before the driver or after."""
