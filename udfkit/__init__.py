@@ -17,6 +17,7 @@ from udfkit.errors import (
     ParseError,
 )
 from udfkit.registry import Function, Nulls, udf
+from udfkit.system import collector_paused as _collector_paused
 
 if TYPE_CHECKING:
     from udfkit.expr.builder import Expression, col, fn, lit, when
@@ -80,4 +81,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _ON_USE:
             raise AttributeError(f"module 'udfkit' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(import_module(_ON_USE[name]), name))
+        with _collector_paused():
+            return globals().setdefault(name, getattr(import_module(_ON_USE[name]), name))

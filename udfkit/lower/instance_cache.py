@@ -47,10 +47,10 @@ def fetch(
 ) -> Instance:
     """What `lower` gives for this function and these types, which is asked only on a miss."""
     try:
-        name = _name((function, tuple(kinds), settings, zoneinfo.TZPATH))
+        name = _name((function, *kinds))
     except (_Unfit, RecursionError):
         return lower()
-    key = cache.digest(name, llvm.identity(), _surroundings())
+    key = cache.digest(name, repr((settings, zoneinfo.TZPATH)), llvm.identity(), _surroundings())
     given = (inner.value for kind in kinds for inner in kind.walk() if isinstance(inner, Const))
     known = [*_SINGLETONS, *given]
     if content := cache.load(key):
@@ -78,16 +78,23 @@ def _name(value: Any, within: tuple[int, ...] = ()) -> str:
     cls = type(value)
     if cls in ATOMS:
         return pickle.dumps(value).hex()
-    if isinstance(value, type) and is_fixed(value.__module__) and "<" not in value.__qualname__:
-        return f"{value.__module__}.{value.__qualname__}"
+    if isinstance(value, type):
+        return _class_name(value)
     if isinstance(value, Representation):
-        return _name(value.fields)
+        return _class_name(value.fields)
     if isinstance(value, pa.DataType):
         return str(pa.schema([("", value)]).serialize().hex())
     if id(value) in within:  # A closure that calls itself.
         return f"^{within.index(id(value))}"
     parts = [_name(part, (*within, id(value))) for part in _contents(value)]
-    return f"{_name(cls)}({','.join(sorted(parts) if cls is frozenset else parts)})"
+    return f"{_class_name(cls)}({','.join(sorted(parts) if cls is frozenset else parts)})"
+
+
+@functools.lru_cache(maxsize=1024)
+def _class_name(cls: type) -> str:
+    if "<" in cls.__qualname__ or not is_fixed(cls.__module__):
+        raise _Unfit
+    return f"{cls.__module__}.{cls.__qualname__}"
 
 
 def _contents(value: Any) -> Iterable[Any]:
@@ -128,8 +135,10 @@ class _Writer(pickle.Pickler):
             return Const, (value.value,)
         if isinstance(value, Type | Shape | Routine):
             return type(value), _fields(value)
-        if isinstance(value, Representation) and "<" not in (name := value.fields.__qualname__):
-            return resolve_name, (f"{value.fields.__module__}:{name}",)
+        if isinstance(value, Representation):
+            module, name = value.fields.__module__, value.fields.__qualname__
+            if getattr(sys.modules[module], name, None) is value:
+                return resolve_name, (f"{module}:{name}",)
         if isinstance(value, type | Effect) or value is resolve_name:
             return NotImplemented
         raise _Unfit
