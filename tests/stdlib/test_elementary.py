@@ -118,6 +118,17 @@ def test_a_formula_with_branches_has_cpythons_bits():
     assert result["r"].to_pylist() == list(map(formula, a, b))
 
 
+def test_a_square_in_a_loop_has_cpythons_bits():
+    @uk.udf(strict=True)
+    def squares(values: list[float]) -> list[float]:
+        return [value**2 for value in values]
+
+    random = np.random.default_rng(5)
+    values = np.ldexp(random.uniform(-2, 2, 200_000), random.integers(-60, 60, 200_000)).tolist()
+    values += [0.0, -0.0, 5e-324, 1e-160, 1e154, math.inf, 2.0**26 + 1, 2.0**27 - 1]
+    assert squares(pa.array([values]))[0].as_py() == squares(values)
+
+
 @pytest.mark.parametrize("version", ["glibc 2.27", "glibc 2.9", "musl 9.0", "", None])
 def test_another_library_is_always_called(version, monkeypatch):
     monkeypatch.setattr(os, "confstr", lambda name: version, raising=False)
