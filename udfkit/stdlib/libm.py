@@ -60,7 +60,7 @@ _SQUARE = f"""
 sure:
   ret double %square
 unsure:"""
-"""`pow(x, 2)` for one row is `x * x`, unless that is near a tie, which glibc may round otherwise."""
+"""`pow(x, 2)` for one row is `x * x`, unless that is near a tie, where glibc may differ."""
 
 
 @functools.cache
