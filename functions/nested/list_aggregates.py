@@ -40,6 +40,19 @@ def _fold(items: Any, combine: Any, start: Any = None) -> Any:
     return so_far
 
 
+def _extreme(items: Any, precedes: Test, is_least: bool) -> Any:
+    """Among floats with no NaN, SQL's order is the processor's, and a round is one instruction."""
+    if items and isinstance(best := items[0], float):
+        is_ordered = True
+        for item in items:
+            if item is not None:
+                best = item if (item < best if is_least else item > best) else best
+                is_ordered &= item == item
+        if is_ordered:
+            return best
+    return _fold(items, lambda a, b: b if (precedes(b, a) if is_least else precedes(a, b)) else a)
+
+
 def _exact_sum(items: Any) -> int | None:
     return _fold(items, lambda a, b: checked_add(a, b, 128), wide(0))
 
@@ -133,7 +146,7 @@ def list_min(items: Items, *, state: Test) -> T | None:
     >>> list_min(["b", "a"])
     'a'
     """
-    return _fold(items, lambda a, b: b if state(b, a) else a)
+    return _extreme(items, state, True)
 
 
 @udf(prepare=_item_precedence)
@@ -143,7 +156,7 @@ def list_max(items: Items, *, state: Test) -> T | None:
     >>> list_max([1, 3, 2])
     3
     """
-    return _fold(items, lambda a, b: b if state(a, b) else a)
+    return _extreme(items, state, False)
 
 
 @udf

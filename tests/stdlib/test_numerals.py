@@ -154,6 +154,8 @@ def test_float32():
     pairs = [struct.unpack("2f", struct.pack("2I", code, code + 1)) for code in codes]
     texts = [*NUMERALS, *near_midpoints([*pairs, (2**128 - 2**104, 2**128)])]
     check(parse, [(text.encode(),) for text in texts])
+    near = [10.0**n * (1 + k * 2**-24) for n in range(-5, 18) for k in (-2, -1, 0, 2)]
+    check(spell, singles(near + [10 ** RNG.uniform(-5, 17) for _ in range(300)]))
     check(spell, singles(FLOATS + random_floats(300, "f") + [2.0**n for n in range(-149, 128)]))
 
 
@@ -162,6 +164,8 @@ def test_shortest_text():
         return str(value)
 
     powers = [2.0**n for n in range(-1074, 1024)] + [float(f"1e{n}") for n in range(-323, 309)]
+    powers += [math.nextafter(10.0**n, to) for n in range(-6, 18) for to in (0, math.inf)]
+    powers += [10 ** RNG.uniform(-5, 17) for _ in range(2000)] + [2.0**53 + 2, 2.0**53 + 8]
     check(spell, singles(FLOATS + powers + random_floats(3000) + [n / 100 for n in range(999)]))
 
 

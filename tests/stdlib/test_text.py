@@ -24,7 +24,9 @@ BOTH = {
     "split": """s.split(); s.split(None, i); s.rsplit(maxsplit=i); s.split(t); s.rsplit(t, i)
         s.split(b',', i); s.splitlines(); s.splitlines(True); s.partition(t); s.rpartition(b',')""",
     "split item": """s.split(t)[0]; s.split(t)[1]; s.split(b'a')[2]; s.split(t)[-1]; s.split(t)[-2]
-        s.split(t, i)[1]; s.split(b'a', i)[-1]; s.split(None, 1)[0]; s.split(t)[True]""",
+        s.split(t, i)[1]; s.split(b'a', i)[-1]; s.split(None, 1)[0]; s.split(t)[True]
+        s.split()[0]; s.split()[2]; s.split(None, i)[1]; s.split()[-1]; s.rsplit(t, 1)[-1]
+        s.rsplit(t, i)[0]; s.rsplit(t, i)[-2]; s.rsplit(t)[0]; s.rsplit(t, 1)[1]""",
     "build": """t.join(s.split()); b''.join(w.upper() for w in s.split(b'a')); t.join((s, s, t))
         s.replace(t, b'xy'); s.replace(b'a', t, i); s.replace(b'', t, j)""",
     "case": "s.lower(); s.upper(); s.title(); s.swapcase(); s.capitalize()",

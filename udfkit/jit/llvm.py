@@ -1,6 +1,7 @@
 """LLVM, set up for this CPU: IR to object code."""
 
 import functools
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -62,7 +63,29 @@ def optimize(ir: str, entry: str, *linked: str, afterwards: str = "") -> Any:
         passes.add_simplify_cfg_pass()
         with binding.create_pass_builder(target(), tuning) as builder:
             _run(passes, module, builder)
-    return module
+    return module if system.processor().is_arm else _without_float_branches(module, context)
+
+
+def _without_float_branches(module: Any, context: Any) -> Any:
+    """x86 chooses between two floats by a branch, unless one comparison of floats decides.
+
+    Rows are hard to predict, so their bits are chosen instead. The optimizer would undo this.
+    """
+    text = str(module)
+    compared = set(re.findall(r"(%\S+) = fcmp ", text))
+
+    def by_bits(select: re.Match[str]) -> str:
+        name, test, yes, no = select.groups()
+        if test in compared:
+            return select[0]
+        stem = f"%bits.{select.start()}"
+        return f"""{stem}.yes = bitcast double {yes} to i64
+            {stem}.no = bitcast double {no} to i64
+            {stem} = select i1 {test}, i64 {stem}.yes, i64 {stem}.no, !unpredictable !{{}}
+            {name} = bitcast i64 {stem} to double"""
+
+    changed = re.sub(r"(%\S+) = select i1 (%\S+), double (\S+), double ([^\s,]+).*", by_bits, text)
+    return module if changed == text else parse(changed, context)
 
 
 def parse(ir: str, context: Any) -> Any:

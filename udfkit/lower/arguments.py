@@ -39,7 +39,7 @@ _MAX_SPREAD = 8
 
 def _is_split(node: ast.expr) -> bool:
     match node:
-        case ast.Call(ast.Attribute(_, "split"), args, []):
+        case ast.Call(ast.Attribute(_, "split" | "rsplit"), args, []):
             return not any(isinstance(argument, ast.Starred) for argument in args)
     return False
 
@@ -104,6 +104,8 @@ class Arguments(Expressions):
         is_method = isinstance(callee.type, Record) and callee.type.shape == METHOD
         method, text = callee.fields if is_method else (callee, callee)
         is_of_text = method in (constant(str.split), constant(bytes.split))
+        if method in (constant(str.rsplit), constant(bytes.rsplit)) and use is operator.getitem:
+            shortcut, is_of_text = protocol.rsplit_item, True
         # The split can fail only for its separator, so an index that cannot may be taken first.
         if is_of_text and all(map(_is_quiet, others)):
             given = text, *map(self.evaluate, others), *args

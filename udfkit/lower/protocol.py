@@ -31,8 +31,12 @@ def numeral_modulo(modulus: int, text: str | bytes, base: int = 10) -> Any:
     """`int(text, base) % modulus`, without ever holding the integer."""
 
 
-def split_item(value: str | bytes, index: int, sep: str | bytes, maxsplit: int = -1) -> Any:
+def split_item(value: str | bytes, index: int, sep: Any = None, maxsplit: int = -1) -> Any:
     """`value.split(sep, maxsplit)[index]`, without making the list."""
+
+
+def rsplit_item(value: str | bytes, index: int, sep: str | bytes, maxsplit: int = -1) -> Any:
+    """The same of `rsplit`."""
 
 
 def split_count(value: str | bytes, sep: str | bytes | None = None, maxsplit: int = -1) -> Any:

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from udfkit.lower import admit, implements, inside, is_constant, protocol, refuse, represents
+from udfkit.lowlevel.intrinsics import most
 from udfkit.lowlevel.lists import slots
 from udfkit.stdlib.containers import tables
 from udfkit.stdlib.containers.equality import same
@@ -173,6 +174,9 @@ def backwards(mapping: Readable) -> Iterator[Any]:
 @implements(dict.get, MappingProxyType.get)
 def get(mapping: Readable, key: Any, default: Any = None, /) -> Any:
     entry = find(mapping, key)
+    if is_constant(mapping) and len(mapping) > 0:  # A load that is always safe needs no branch.
+        value = value_at(mapping, most(entry, 0))
+        return default if entry == ABSENT else value
     return default if entry == ABSENT else value_at(mapping, entry)
 
 

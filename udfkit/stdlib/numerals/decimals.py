@@ -18,7 +18,13 @@ from udfkit.lowlevel.intrinsics import (
     truncate,
 )
 from udfkit.stdlib.floats import MAX_EXACT_POWER, scale_and_round
-from udfkit.stdlib.numerals.digits import ZERO, digit_count, write_digits, write_magnitude
+from udfkit.stdlib.numerals.digits import (
+    ZERO,
+    digit_count,
+    ten_to,
+    write_magnitude,
+    write_seventeen,
+)
 
 __udfkit_unchecked__ = True
 
@@ -87,14 +93,10 @@ def trimmed(data: Address, size: int, point: int) -> Digits:
 
 
 def _scaled(units: int, exponent: int) -> Digits:
-    """`units * 10**exponent`."""
-    for zeros in (16, 8, 4, 2, 1):
-        is_multiple = (remainder(units, 10**zeros) == 0) & (units != 0)
-        units = quotient(units, 10**zeros) if is_multiple else units
-        exponent += zeros * is_multiple
+    """`units * 10**exponent`, for units of up to 17 digits."""
     data, size = allocate(24), digit_count(units)
-    write_digits(data, units, size)
-    return Digits(data, size, size + exponent) if units else Digits(data, 0, 1)
+    kept = write_seventeen(data, units * ten_to(17 - size))
+    return Digits(data, kept, size + exponent if units else 1)
 
 
 @outlined
@@ -163,13 +165,19 @@ def _round_to_odd(value: int, exponent: int) -> int:
 
 @outlined
 def shortest(size: float, binary: Static[Binary]) -> Digits:
+    return _scaled(*shortest_units(size, binary))
+
+
+def shortest_units(size: float, binary: Binary) -> tuple[int, int]:
     """The fewest digits that read back as this number, and of those the nearest.
+
+    They are an integer of up to 17 digits, which may end in zeros, and its power of ten.
 
     This is Giulietti's Schubfach. The numbers that round to this one are scaled so that they
     include an integer and at most one multiple of ten, and are compared in quarters.
     """
     if size == 0:
-        return _scaled(0, 0)
+        return 0, 0
     mantissa, exponent = split(size, binary)
     is_lopsided = (mantissa == 1 << binary.precision - 1) & (exponent > binary.least_exponent)
     power = exponent * 1262611 - 524031 * is_lopsided >> 22
@@ -180,8 +188,8 @@ def shortest(size: float, binary: Static[Binary]) -> Digits:
     units = middle >> 2
     tens = quotient(units, 10)
     has_lower, has_upper = low <= 40 * tens, 40 * tens + 40 <= high
-    if (units >= 10) & (has_lower != has_upper):
-        return _scaled(tens + has_upper, power + 1)
+    is_shorter, shorter = (units >= 10) & (has_lower != has_upper), 10 * (tens + has_upper)
     has_lower, has_upper = low <= 4 * units, 4 * units + 4 <= high
     is_nearer_upper = middle + (units & 1) > 4 * units + 2
-    return _scaled(units + (has_upper if has_lower != has_upper else is_nearer_upper), power)
+    units += has_upper if has_lower != has_upper else is_nearer_upper
+    return shorter if is_shorter else units, power

@@ -1,6 +1,6 @@
 """Writing an integer's digits, eight at a time.
 
-Each writer returns the end of what it wrote, and may overwrite the eight bytes after that.
+Most writers return the end of what they wrote, and may overwrite the eight bytes after that.
 """
 
 import struct
@@ -65,6 +65,15 @@ def _write_long(to: Address, value: int, count: int) -> Address:
         value, count = remainder(value, 10**16), 16
     to = _write_short(to, quotient(value, 10**8), count - 8)
     return _write_short(to, remainder(value, 10**8), 8)
+
+
+def write_seventeen(to: Address, value: int) -> int:
+    """Write a number as 17 digits, and count those before its last zeros."""
+    first, high = quotient(value, 10**16), quotient(value, 10**8)
+    middle, last = _eight_digits(high - first * 10**8), _eight_digits(value - high * 10**8)
+    to[0], (to + 1).view(c_int64)[0], (to + 9).view(c_int64)[0] = ZERO + first, middle, last
+    zeros = leading_zeros(last ^ ZEROS) >> 3
+    return 17 - zeros - (leading_zeros(middle ^ ZEROS) >> 3) * (zeros == 8) - (value == 0)
 
 
 def write_digits(to: Address, value: int, count: int) -> Address:

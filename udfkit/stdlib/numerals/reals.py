@@ -1,9 +1,21 @@
 """Floats as text."""
 
+from ctypes import c_int64
+
 from udfkit import native
 from udfkit.lower import PADDING, Address, Static, decline, implements, inside, outlined
 from udfkit.lowlevel.arena import reserve
-from udfkit.lowlevel.intrinsics import copy, float_bits, least, most, splat, store_lanes
+from udfkit.lowlevel.intrinsics import (
+    copy,
+    float_bits,
+    least,
+    most,
+    quotient,
+    splat,
+    store_lanes,
+    truncate,
+    unlikely,
+)
 from udfkit.lowlevel.strings import Text
 from udfkit.stdlib.floats import is_finite
 from udfkit.stdlib.numerals.decimals import (
@@ -12,10 +24,19 @@ from udfkit.stdlib.numerals.decimals import (
     Binary,
     Digits,
     shortest,
+    shortest_units,
     to_places,
     to_significant,
 )
-from udfkit.stdlib.numerals.digits import ZERO, finish, write_magnitude, write_sign
+from udfkit.stdlib.numerals.digits import (
+    ZERO,
+    ZEROS,
+    finish,
+    ten_to,
+    write_magnitude,
+    write_seventeen,
+    write_sign,
+)
 from udfkit.stdlib.numerals.specs import (
     ABSENT,
     LOWER_CASE,
@@ -63,14 +84,31 @@ def _spell(digits: Digits, is_negative: bool, places: int, has_point: bool, mark
     return finish(start, to)
 
 
+def _is_below(size: float, bound: float, binary: Binary) -> bool:
+    """Whether a number's shortest digits are less than a power of ten."""
+    return size < (bound if binary is DOUBLE else native.to_float32(bound))
+
+
 @outlined
 def _represent(value: float, binary: Static[Binary]) -> str:
-    if not is_finite(value):
-        return "nan" if value != value else "inf" if value > 0 else "-inf"
-    digits, is_negative = shortest(abs(value), binary), float_bits(value) < 0
-    if -4 < digits.point <= _LONGEST_POSITIONAL:
-        return _spell(digits, is_negative, most(digits.size - digits.point, 1), False, 0)
-    return _spell(digits, is_negative, digits.size - 1, False, ord("e"))
+    size, is_negative = abs(value), float_bits(value) < 0
+    if unlikely(_is_below(size, 1e-4, binary) | (not _is_below(size, 1e16, binary))):
+        if not is_finite(value):
+            return "nan" if value != value else "inf" if value > 0 else "-inf"
+        if size == 0:
+            return "-0.0" if is_negative else "0.0"
+        digits = shortest(size, binary)
+        return _spell(digits, is_negative, digits.size - 1, False, ord("e"))
+    # No text is read back and no branch is taken: either would cost more than the digits do.
+    units, exponent = shortest_units(size, binary)
+    zeros = sum(_is_below(size, bound, binary) for bound in (0.1, 0.01, 0.001))
+    places = most(-exponent, 0) - zeros
+    whole = truncate(size) if binary is DOUBLE else quotient(units, ten_to(places))
+    start, scale = reserve(64), 1 if binary is DOUBLE else ten_to(most(exponent, 0))
+    to = write_magnitude(write_sign(start, is_negative), whole * scale)
+    to.view(c_int64)[0] = ZEROS << 8 | POINT
+    fraction = (units - whole * ten_to(places)) * ten_to(17 - places)
+    return finish(start, to + 1 + zeros + most(write_seventeen(to + 1 + zeros, fraction), 1))
 
 
 @implements(str, repr, ascii)

@@ -265,6 +265,32 @@ def split_item(value: str | bytes, index: int, sep: str | bytes, maxsplit: int =
         pace(number << 6)
 
 
+@implements(protocol.split_item, fold=False)
+def word_item(value: str | bytes, index: Static[int], sep: None = None, maxsplit: int = -1) -> Any:
+    if index < 0 or not (is_narrow(value) and (maxsplit < 0 or index < maxsplit)):
+        return _split(value, None, word(maxsplit), False)[index]
+    for number, found in enumerate(_ascii_words(value)):
+        if number == index:
+            return found
+    raise IndexError
+
+
+@implements(protocol.rsplit_item, fold=False)
+def rsplit_item(value: Any, index: Static[int], sep: str | bytes, maxsplit: int = -1) -> Any:
+    if index > 0:
+        return rsplit(value, sep, maxsplit)[index]
+    _require_separator(value, sep)
+    stop, limit, number = size_of(value), word(maxsplit), 0
+    while True:
+        at = locate(value, sep, 0, stop, True) if number != limit else -1
+        if number == -1 - index or (at < 0 and index == 0):
+            return part(value, 0 if at < 0 else at + size_of(sep), stop)
+        if at < 0:
+            raise IndexError
+        stop, number = at, number + 1
+        pace(number << 6)
+
+
 @implements(str.rsplit, bytes.rsplit)
 def rsplit(value: Any, sep: str | bytes | None = None, maxsplit: int = -1) -> list[Any]:
     found = _split(value, sep, word(maxsplit), True)
