@@ -150,9 +150,16 @@ def list_sort(
     return _sorted(items, state)
 
 
+def _are_ordered(reals: Any) -> bool:
+    return all(real == real for real in reals)
+
+
 def _sorted(items: Any, order: _Order) -> list[Any]:
     present = [item for item in items if item is not None]
-    present.sort(key=None if order.key is itself else order.key, reverse=order.descending)
+    if order.key is itself or (present and isinstance(present[0], float) and _are_ordered(present)):
+        present.sort(reverse=order.descending)
+    else:
+        present.sort(key=order.key, reverse=order.descending)
     nulls = [None] * (len(items) - len(present))
     return nulls + present if order.nulls_first else present + nulls
 

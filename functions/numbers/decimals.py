@@ -201,8 +201,8 @@ def _to_text(value: Unscaled) -> Utf8:
         return str(value.units).encode()
     whole, fraction = divmod(abs(value.units), 10**value.scale)
     sign = "-" if value.units < 0 else ""
-    lead = "" if value.scale == value.precision else str(whole)
-    return f"{sign}{lead}.{fraction:0{value.scale}d}".encode()
+    lead = sign if value.scale == value.precision else f"{sign}{whole}"
+    return f"{lead}.{fraction:0{value.scale}d}".encode()
 
 
 _ZERO, _POINT, _PLUS, _MINUS, _UNDERSCORE, _LETTER_E = b"0.+-_e"

@@ -6,7 +6,7 @@ As in C, a function gives an infinity or NaN outside its domain, and does not fa
 import math
 
 from udfkit import udf
-from udfkit.native import divide, libm
+from udfkit.native import ShapesCode, divide, libm
 
 
 def _logarithm(name: str, x: float) -> float:
@@ -45,7 +45,7 @@ def radians(x: float) -> float:
 
 
 @udf(name="**", aliases=["pow", "power"])
-def power(x: float, y: float) -> float:
+def power(x: float, y: ShapesCode[float]) -> float:
     """`x` to the power `y`, also written `x ^ y`.
 
     >>> power(2, 10)

@@ -1,6 +1,6 @@
 """Dates, times and intervals as text.
 
-Each piece is a view of a constant, added to the end of the text so far, which grows where it is.
+Each piece is written at the end of the text so far, which grows where it is.
 """
 
 from udfkit.native import civil_from_days
@@ -10,21 +10,15 @@ from udfkit_functions.time._moments import NANOS, Span
 _MONTHS = "January February March April May June July August September October November December"
 MONTHS = _MONTHS.encode().split()
 WEEKDAYS = b"Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split()
-_PAIRS = b"".join(b"%02d" % number for number in range(100))
 
 
 def _pair(number: int) -> bytes:
-    at = 2 * (number % 100)
-    return _PAIRS[at : at + 2]
+    return f"{number % 100:02}".encode()
 
 
 def padded(text: bytes, number: int, width: int) -> bytes:
     """`text`, then a number from 0 up, with zeros before it if it has less than `width` digits."""
-    if width == 2 and number < 100:
-        return text + _pair(number)
-    if width == 4 and number < 10_000:
-        return text + _pair(number // 100) + _pair(number)
-    return text + str(number).zfill(width).encode()
+    return text + f"{number:0{width}}".encode()
 
 
 def date_text(days: int) -> bytes:

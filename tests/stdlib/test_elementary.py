@@ -10,6 +10,7 @@ import pytest
 from fuzz.elementary import ARITIES, arguments, differences, plan_of
 
 import udfkit as uk
+from udfkit import native
 from udfkit.jit import units
 from udfkit.jit.llvm import LANES_OF_MATH
 from udfkit.lower import ADDRESS, Session
@@ -118,15 +119,21 @@ def test_a_formula_with_branches_has_cpythons_bits():
     assert result["r"].to_pylist() == list(map(formula, a, b))
 
 
-def test_a_square_in_a_loop_has_cpythons_bits():
+@pytest.mark.parametrize("exponent", [2, 0.5])
+def test_a_square_and_a_root_have_the_librarys_bits(exponent):
     @uk.udf(strict=True)
-    def squares(values: list[float]) -> list[float]:
-        return [value**2 for value in values]
+    def in_a_loop(values: list[float]) -> list[float]:
+        return [native.libm("pow", value, exponent) for value in values]
 
     random = np.random.default_rng(5)
-    values = np.ldexp(random.uniform(-2, 2, 200_000), random.integers(-60, 60, 200_000)).tolist()
-    values += [0.0, -0.0, 5e-324, 1e-160, 1e154, math.inf, 2.0**26 + 1, 2.0**27 - 1]
-    assert squares(pa.array([values]))[0].as_py() == squares(values)
+    values = np.ldexp(random.uniform(-1, 2, 200_000), random.integers(-200, 200, 200_000)).tolist()
+    values += [0.0, -0.0, 5e-324, 1e-160, 1e155, math.inf, -math.inf, math.nan, 2.0**27 - 1]
+    expected = np.array(in_a_loop(values)).tobytes()
+    assert in_a_loop(pa.array([values])).flatten().to_numpy().tobytes() == expected
+    table = pa.table({"x": values, "y": np.zeros(len(values))})
+    for factor in "", " * cos(y)":  # The second makes the loop 32 rows wide.
+        result = uk.evaluate(f"pow(x, {exponent}){factor}", table)
+        assert result.to_numpy().tobytes() == expected
 
 
 @pytest.mark.parametrize("version", ["glibc 2.27", "glibc 2.9", "musl 9.0", "", None])

@@ -18,6 +18,7 @@ from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
 from udfkit.layouts.nested import Items, Lending
 from udfkit.lower import BOOL, FLOAT, INT, PADDING, Int, Refusal
+from udfkit.native.lists import decoded
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.resolved import Parameter
 
@@ -315,6 +316,8 @@ class Decomposer(Steps):
         has_no_null = parameter.refuses_null_items or not layout.type.value_field.nullable
         if has_no_null and not parameter.optional:
             how = Lending.PACKED if parameter.is_array else Lending.WITHOUT_NULLS
+            if parameter.kind and parameter.kind.enter(parameter.type) is decoded:
+                how = Lending.DECODED
         operands = layout, cursor, ROW, how, self.for_row(valid) if parameter.optional else None
         return self.shared("list", calls.lend, *operands, is_free=True)
 

@@ -154,7 +154,72 @@ _EACH_LINE = f"""%a# = extractelement {{i64}} %x, i32 #
   %r = {_ZERO}"""
 PREFETCH = Operation("prefetch", "i64", 1, f"%r = {_ZERO}", ((f"%large = {_ZERO}", _EACH_LINE),))
 """Of an address, and it gives zero. LLVM vectorises no loop that has a prefetch of its own."""
-_OPERATIONS = PREFETCH, PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT
+_UNLESS_NEAR_A_TIE = """start:
+  %v = bitcast {{operand}} %x to {{double}}
+  {estimate}
+  %stretched = fmul {{double}} %rest, splat (double 1.03125)
+  %moved = fadd {{double}} %near, %stretched
+  %is_off = fcmp one {{double}} %moved, %near
+  %is_huge = fcmp ogt {{double}} %near, splat (double 0x4590000000000000)
+  %is_tiny = fcmp olt {{double}} %near, splat (double 0x3A50000000000000)
+  %is_zero = fcmp oeq {{double}} %v, zeroinitializer
+  %is_small = xor {{i1}} %is_tiny, %is_zero
+  %is_extreme = or {{i1}} %is_huge, %is_small
+  %is_unsure = or {{i1}} %is_off, %is_extreme
+  %unsure = bitcast {{i1}} %is_unsure to {{mask}}
+  br label %test
+test:
+  %left = phi {{mask}} [%unsure, %start], [%later, %call]
+  %so_far = phi {{double}} [%near, %start], [%mended, %call]
+  %is_done = icmp eq {{mask}} %left, 0
+  br i1 %is_done, label %done, label %call, !prof !{{{{!"branch_weights", i32 99, i32 1}}}}
+call:
+  %lane = call {{mask}} @llvm.cttz.{{mask}}({{mask}} %left, i1 true)
+  %base = extractelement {{double}} %v, {{mask}} %lane
+  %hidden = call i64 asm "", "=r,0"(i64 bitcast (double {exponent} to i64))
+  %exponent = bitcast i64 %hidden to double
+  %power = call double @llvm.pow.f64(double %base, double %exponent)
+  %mended = insertelement {{double}} %so_far, double %power, {{mask}} %lane
+  %less = sub {{mask}} %left, 1
+  %later = and {{mask}} %left, %less
+  br label %test
+done:
+  %r = bitcast {{double}} %so_far to {{result}}
+  ret {{result}} %r"""
+"""glibc's `pow` errs by under 0.515 ULP for results from 2**-90 to 2**90. So if 33/32 of the
+nearest float's error is still no tie, that float is what it gives. Its NaNs are the same too."""
+
+
+class _Power(Operation):
+    """glibc's `pow` of a float's bits, for an exponent whose power can be correctly rounded."""
+
+    def definition(self) -> str:
+        return self.vector_definition(0)
+
+    def vector_definition(self, lanes: int) -> str:
+        count = lanes or 1
+        held = {kind: f"<{count} x {kind}>" for kind in ("i1", "double")}
+        ends = {"operand": _typed("{i64}", lanes), "result": _typed("{double}", lanes)}
+        body = self.general.format(**held, **ends, mask=f"i{count}", lanes=f"v{count}")
+        return f"define {self._signature(lanes)} alwaysinline {{\n{body}\n}}"
+
+
+_SQUARE = """%near = fmul {double} %v, %v
+  %negated = fneg {double} %near
+  %rest = call {double} @llvm.fma.{lanes}f64({double} %v, {double} %v, {double} %negated)"""
+_ROOT = """%is_lowest = fcmp oeq {double} %v, splat (double 0xFFF0000000000000)
+  %unsigned = fadd {double} %v, zeroinitializer
+  %root = call {double} @llvm.sqrt.{lanes}f64({double} %unsigned)
+  %near = select {i1} %is_lowest, {double} splat (double 0x7FF0000000000000), {double} %root
+  %negated = fneg {double} %near
+  %residue = call {double} @llvm.fma.{lanes}f64({double} %negated, {double} %near, {double} %v)
+  %twice = fadd {double} %near, %near
+  %rest = fdiv {double} %residue, %twice"""
+POWERS = {
+    exponent: _Power(name, "double", 1, _UNLESS_NEAR_A_TIE.format(estimate=ir, exponent=exponent))
+    for name, exponent, ir in (("square", 2.0, _SQUARE), ("root", 0.5, _ROOT))
+}
+_OPERATIONS = PREFETCH, PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT, *POWERS.values()
 
 
 def put_off(ir: str, lanes: int, keeper: str) -> tuple[str, str]:

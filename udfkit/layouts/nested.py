@@ -22,7 +22,9 @@ from udfkit.lower import (
     attempt,
     blank,
     decline,
+    general,
     halt,
+    header_of,
     list_at,
     status,
     table,
@@ -45,7 +47,7 @@ _EMPTY_HEADER = bytes(HEADER_SIZE)
 class Lending(enum.Enum):
     """How a function takes a list. It declines one with a null, unless it takes that as it is."""
 
-    AS_IT_IS, WITHOUT_NULLS, PACKED = range(3)
+    AS_IT_IS, WITHOUT_NULLS, DECODED, PACKED = range(4)
 
 
 @compile_time
@@ -57,6 +59,11 @@ def _is_laid_out_as(kind: Type, wanted: Type) -> bool:
 def _is_read_in_place(items: Layout) -> bool:
     """Whether Arrow's buffer holds these items just as a compiled list does."""
     return type(items) is Numbers and items.row_bits == 64 and not items.is_uint64
+
+
+@compile_time
+def _is_ascii(items: Layout) -> bool:
+    return getattr(items, "is_ascii", False)
 
 
 class Items:
@@ -107,6 +114,9 @@ class Items:
             prefetch((cursor[2] + start).view(c_uint8) + AHEAD)
         if is_packed:
             return Packed(cursor[2] + start, count)
+        if how is Lending.DECODED and _is_ascii(self.items):  # Such bytes are laid out as text is.
+            made = self._copied(self.items.stored, cursor, start, count, room)
+            return list_at(header_of(made), type_of(general("")))
         if not _is_read_in_place(self.items):
             return self._copied(self.items.stored, cursor, start, count, room)
         place = allocate(HEADER_SIZE) if room is None else room[0]

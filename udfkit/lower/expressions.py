@@ -460,17 +460,27 @@ class Expressions(Scopes):
     _ListComp = _SetComp = _DictComp = _GeneratorExp
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Value:
-        pieces = [self.evaluate(piece) for piece in node.values]
+        pieces: list[Value] = []
+        for piece in node.values:
+            if not isinstance(piece, ast.FormattedValue):
+                pieces.append(self.evaluate(piece))
+                continue
+            value, spec = self._to_format(piece)
+            if pieces and value.type.python in (int, float) and not isinstance(value.type, Const):
+                # Its digits are then written in place. Copying fresh bytes stalls the processor.
+                before = self.invoke(protocol.concatenate, *pieces)
+                pieces = [self.invoke(operator.add, before, self.invoke(format, value, spec))]
+            else:
+                pieces.append(self.invoke(format, value, spec))
         if all(isinstance(piece.type, Const) for piece in pieces):
             return constant("".join(map(known, pieces)))
         return pieces[0] if len(pieces) == 1 else self.invoke(protocol.concatenate, *pieces)
 
-    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+    def _to_format(self, node: ast.FormattedValue) -> tuple[Value, Value]:
         value = self.evaluate(node.value)
         if conversion := _CONVERSIONS.get(node.conversion):
             value = self.invoke(conversion, value)
-        spec = self.evaluate(node.format_spec) if node.format_spec else constant("")
-        return self.invoke(format, value, spec)
+        return value, self.evaluate(node.format_spec) if node.format_spec else constant("")
 
     def _spread(self, nodes: list[ast.expr]) -> list[Value]:
         values = []

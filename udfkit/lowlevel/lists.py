@@ -16,7 +16,6 @@ from udfkit.lower import (
     general,
     header_of,
     implements,
-    inside,
     outlined,
     protocol,
     type_of,
@@ -187,19 +186,10 @@ def present_items(items: list[Any]) -> list[Any]:
 
 @implements(decoded, fold=False)
 def texts(items: list[Any]) -> list[Any]:
-    """Bytes that are known for ASCII are laid out as text is, so another's items can be shared."""
-    text = general("")
-    made = empty_list(type_of(text))
-    admit(made, text)
-    if _are_alike(type_of(text), type_of(made).element) and not _may_be_none(
-        type_of(items).element
-    ):
-        is_shared, at = header(items).capacity == 0, 0
-        while at < len(items):
-            is_shared, at = is_shared & inside(slots(items)[at]).ascii, at + 1
-        if is_shared:
-            header(made).items, header(made).length = slots(items), len(items)
-            return made
+    """A column's list that is known for ASCII is lent as text already."""
+    if isinstance(blank(type_of(items).element), str):
+        return present_items(items)
+    made = empty_list(type_of(general("")))
     for item in items:
         append(made, not_none(item).decode())
     return made

@@ -33,7 +33,12 @@ def holds_floats(kind: Type) -> bool:
 
 @compile_time
 def holds_numbers(kind: Type) -> bool:
-    return isinstance(kind, List) and (kind.element is FLOAT or isinstance(kind.element, Int))
+    return isinstance(kind, List) and is_number(kind.element)
+
+
+@compile_time
+def is_number(kind: Type) -> bool:
+    return kind is FLOAT or isinstance(kind, Int)
 
 
 def float_sum(items: Any, total: float) -> float:

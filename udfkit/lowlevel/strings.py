@@ -266,6 +266,8 @@ def bytes_equal(a: bytes, b: bytes) -> bool:
 def joined(first: Any, *others: Any) -> tuple[Address, int]:
     """The bytes of several views in a row. The newest in the arena grows where it is."""
     start, size, more = inside(first).data, inside(first).size, 0
+    if len(others) == 1 and (size == 0 or inside(others[0]).data == start + size):
+        return inside(others[0]).data - size, size + inside(others[0]).size
     for other in others:
         more += inside(other).size
     if not extend(start + size, more):
@@ -280,7 +282,8 @@ def joined(first: Any, *others: Any) -> tuple[Address, int]:
     return start, size + more
 
 
-@implements(operator.add, protocol.concatenate)
+@implements(operator.add)
+@implements(protocol.concatenate, fold=False)
 def concatenate(*pieces: str) -> str:
     ascii = True
     for piece in pieces:

@@ -208,9 +208,9 @@ def _divide_floored(a: float, b: float) -> tuple[float, float]:
 def _power(base: float, exponent: float) -> float:
     result = libm("pow", base, exponent)
     if unlikely(not is_finite(result)) and is_finite(base) and is_finite(exponent):
-        if base == 0:
+        if (exponent < 0) & (base == 0):  # For a constant, LLVM drops what cannot happen.
             raise ZeroDivisionError
-        if result != result:
+        if (exponent != libm("floor", exponent)) & (result != result):
             decline()  # The answer is complex.
         raise OverflowError
     return result

@@ -16,8 +16,9 @@ from udfkit.jit import cache
 from udfkit.jit.installation import source_stamp
 from udfkit.jit.llvm import KEPT, LANES_OF_MATH, identity
 from udfkit.jit.routine import Routine
+from udfkit.jit.vector_variants import POWERS
 from udfkit.lower import FLOAT, Effect, for_this_process, macro
-from udfkit.lower.ir import float_literal
+from udfkit.lower.arithmetic import call_operation
 from udfkit.lower.types import Value
 
 __udfkit_unchecked__ = True
@@ -43,24 +44,6 @@ The inverse circular functions' figures there come from sampling, so 0.01 or mor
 That of `pow` is from its formula, for results between exp(-64) and exp(64).
 """
 _OLDEST_GLIBC = 2, 28
-_SQUARE = f"""
-  %square = fmul double %x0, %x0
-  %negated = fneg double %square
-  %rest = call double @llvm.fma.f64(double %x0, double %x0, double %negated)
-  %stretched = fmul double %rest, {float_literal(0.5 / (0.999 - GLIBC_ERRORS["pow"]))}
-  %moved = fadd double %square, %stretched
-  %stays = fcmp oeq double %moved, %square
-  %is_square = fcmp oeq double %x1, 2.0
-  %is_below = fcmp olt double %square, {float_literal(1e27)}
-  %is_above = fcmp ogt double %square, {float_literal(1e-27)}
-  %is_moderate = and i1 %is_below, %is_above
-  %is_nearest = and i1 %stays, %is_square
-  %is_sure = and i1 %is_nearest, %is_moderate
-  br i1 %is_sure, label %sure, label %unsure
-sure:
-  ret double %square
-unsure:"""
-"""`pow(x, 2)` for one row is `x * x`, unless that is near a tie, where glibc may differ."""
 
 
 @functools.cache
@@ -97,7 +80,6 @@ def _definitions(name: str, arity: int, many: str, fast: Routine | None) -> str:
     return f"""
 declare double @{name}({each("double")}) nounwind nobuiltin
 define double @{KEPT}one.{name}({each("double %x#")}) noinline nounwind willreturn memory(none) {{
-  {_SQUARE if fast and name == "pow" else ""}
   %result = tail call double @{name}({each("double %x#")})
   ret double %result
 }}
@@ -136,6 +118,10 @@ def c_function(name: str, arity: int) -> Any:
 
     def expand(code: Any, *args: Value) -> Value:
         for_this_process()  # Another may have loaded some other math library.
+        exponent = getattr(args[-1].type, "value", None)
+        if fast and name == "pow" and exponent in POWERS:
+            bits = code.emit(f"bitcast double {code.operand(args[0], FLOAT)} to i64")
+            return Value(FLOAT, (call_operation(code, POWERS[exponent], bits),))
         code.globals[name] = _definitions(name, arity, many, fast)
         if fast:
             code.callees[fast.symbol] = fast

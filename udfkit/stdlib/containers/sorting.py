@@ -9,6 +9,7 @@ from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import least, move
 from udfkit.lowlevel.lists import own, slots
+from udfkit.lowlevel.numeric_lists import is_number
 from udfkit.lowlevel.task import spend
 from udfkit.stdlib.containers.equality import (
     by_member,
@@ -53,6 +54,11 @@ def _before(a: Any, b: Any, is_keyed: bool) -> bool:
 def _insertion_sort(items: Any, start: int, end: int, is_keyed: bool) -> None:
     for at in range(start + 1, end):
         item, hole = items[at], at
+        while is_number(type_of(items).element) and hole > start:
+            # Going all the way costs less than a mispredicted stop.
+            other = items[hole - 1]
+            items[hole], item = other if item < other else item, item if item < other else other
+            hole -= 1
         while hole > start and _before(item, items[hole - 1], is_keyed):
             items[hole] = items[hole - 1]
             hole -= 1

@@ -13,7 +13,6 @@ from udfkit.stdlib.elementary.vectors import (
     add_bits,
     and_bits,
     bits,
-    every,
     exact_fma,
     exact_product,
     exact_sum,
@@ -106,9 +105,6 @@ def log2(x: Floats) -> Estimate:
 
 def pow(x: Floats, y: Floats) -> Estimate:
     """Only for results of moderate size: the C library's error, like ours, grows with log(x**y)."""
-    if every(y == 2.0):
-        high, low = exact_product(x, x)
-        return high, low, (high < 1e27) & ((high > 1e-27) | (x == 0.0))
     high, low, holds = log(abs(x))
     logarithm, logarithm_low = exact_sum(high, low)
     product, product_low = exact_product(y, logarithm)

@@ -135,6 +135,9 @@ def finish(start: Address, end: Address) -> str:
 def integer_text(value: int, size: int = 1) -> str:
     """An integer, with zeros after its sign to make `size` characters."""
     start = reserve(MAX_DIGITS + 1 + size)
+    is_short = is_constant(size) and 1 < size <= 8 and width(value) <= 64
+    if is_short and not unlikely(not below(value, 10**size)):
+        return finish(start, write_digits(start, value, size))
     digits = 1 if is_constant(size) and size <= 1 else size - (value < 0)
     return finish(start, write_magnitude(write_sign(start, value < 0), value, digits))
 
