@@ -75,7 +75,7 @@ def _surroundings() -> str:
 
 def _name(value: Any, within: tuple[int, ...] = ()) -> str:
     """A text that only an equal value has, in any process."""
-    cls = type(value)
+    cls: type = type(value)
     if cls in ATOMS:
         return pickle.dumps(value).hex()
     if isinstance(value, type):
