@@ -27,6 +27,14 @@ class Processor(NamedTuple):
     def is_arm(self) -> bool:
         return self.triple.startswith(("aarch64", "arm64"))
 
+    @property
+    def lanes(self) -> int:
+        """The 64-bit values that a vector is to hold.
+
+        Processors with AVX-512 but not VBMI2 are its first, which slow their clock for eight.
+        """
+        return 8 if self.has("avx512vbmi2") else 4
+
     def has(self, feature: str) -> bool:
         # LLVM may list no features for Apple's processors, and all of those have these.
         is_implied = self.name.startswith("apple-") and feature in ("neon", "sha2")

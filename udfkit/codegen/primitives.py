@@ -68,7 +68,7 @@ def bit(word: int, i: int) -> bool:
 
 
 def as_bit(flag: bool, i: int) -> int:
-    return flag << i
+    return general(1 << i if flag else 0)
 
 
 def select(flag: bool, a: Any, b: Any) -> Any:

@@ -127,6 +127,9 @@ def new_target() -> Any:
     if system.processor().is_arm:
         # Loops have a fixed width, and with SVE the vectoriser prints a remark about each.
         features = f"{features},-sve".lstrip(",")
+    elif system.processor().has("avx512f"):
+        # The vectoriser would gather a decimal's low words, at twice the cost of a shuffle.
+        features += ",+prefer-no-gather,+prefer-no-scatter"
     create = functools.partial(binding.Target.from_triple(triple).create_target_machine, name)
     if uses_jit_link():
         return create(features, opt=2, reloc="pic", codemodel="small")

@@ -85,5 +85,5 @@ def _toolchain() -> str:
     """Changes with Numba's version, or with how it is driven, and does not import it."""
     spec = importlib.util.find_spec("numba")
     assert spec and spec.origin, "Numba is not installed"
-    own = installation.content_stamp("jit/numba_bridge.py", "jit/vector_variants.py")
+    own = installation.content_stamp("jit/numba_bridge.py", "jit/vector_variants.py", "jit/llvm.py")
     return cache.digest(Path(spec.origin).with_name("_version.py").read_text(), own)

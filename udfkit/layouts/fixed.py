@@ -23,8 +23,9 @@ __udfkit_unchecked__ = True
 
 
 @macro
-def _prefetch_in_loop(code: Any, address: Value) -> Value:
-    return Value(INT, (call_operation(code, vector_variants.PREFETCH, address.operand),))
+def _prefetch_in_loop(code: Any, *args: Value) -> Value:
+    operands = (code.operand(arg, INT) for arg in args)
+    return Value(INT, (call_operation(code, vector_variants.PREFETCH, *operands),))
 
 
 def _integer(type: pa.DataType) -> Int:
@@ -63,10 +64,10 @@ class Numbers(Layout):
         prefetch((cursor[2] + row * self.words).view(c_uint8))
 
     def look_ahead(self, cursor: Any, row: int) -> int:
-        return _prefetch_in_loop(int(cursor[2] + row * self.words) + AHEAD)
+        return self.look_past(cursor[2], row)
 
     def look_past(self, target: Any, row: int) -> int:
-        return _prefetch_in_loop(int(target + row * self.words) + AHEAD)
+        return _prefetch_in_loop(int(target) + AHEAD, row, self.row_bits // 8)
 
     def as_stored(self, value: Any) -> Any:
         return as_type(value, FLOAT) if self.is_float else assume(value, self.stored)

@@ -5,14 +5,14 @@ from ctypes import c_int8, c_int16, c_int32, c_int64, c_uint8
 from typing import Any, NamedTuple
 
 from udfkit.layouts.bitmaps import append_bits
-from udfkit.lower import ADDRESS, Address, Effect, Static, instruction, outlined, table
+from udfkit.lower import ADDRESS, INT, Address, Effect, Static, instruction, outlined, table
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.intrinsics import (
     AHEAD,
     count_ones,
     fill,
     has,
-    low_bits,
+    keep_bits,
     prefetch,
     trailing_zeros,
     unrolled,
@@ -20,7 +20,7 @@ from udfkit.lowlevel.intrinsics import (
 
 __udfkit_unchecked__ = True
 
-_VECTOR = 32
+_LINE = 64
 _ELEMENTS = {1: c_int8, 2: c_int16, 4: c_int32, 8: c_int64}
 
 _permute = instruction(
@@ -45,6 +45,24 @@ def _orders(parts: int) -> bytes:
 
 
 _ORDERS = {4: _orders(1), 8: _orders(2)}
+
+
+def _compressor(width: int) -> Any:
+    """Takes a target, a line of values and a mask, and writes the values kept, then others."""
+    lanes = _LINE // width
+    values, intrinsic = f"<{lanes} x i{8 * width}>", f"compress.v{lanes}i{8 * width}"
+    template = f"""
+    load {values}, ptr $1, align 1
+    bitcast i64 $2 to <{width} x i{lanes}>
+    extractelement <{width} x i{lanes}> $b, i32 0
+    bitcast i{lanes} $c to <{lanes} x i1>
+    call {values} @llvm.x86.avx512.mask.{intrinsic}({values} $a, {values} $a, <{lanes} x i1> $d)
+    store {values} $e, ptr $0, align 1
+    """
+    return instruction(template, [ADDRESS, ADDRESS, INT], None, Effect.COSTLY)
+
+
+_COMPRESSORS = {width: _compressor(width) for width in _ELEMENTS}
 
 
 class Kept(NamedTuple):
@@ -101,7 +119,8 @@ def gathered(values: Address, width: Static[int], kept: Kept) -> Address:
     """Values of `width` bytes, from whole words of 64, with zeros after them to fill a word."""
     size = kept.size * width
     to = allocate(size + 64 * width)
-    if has("avx2") and width in _ORDERS and kept.size * 64 > kept.rows * width:
+    has_vectors = width in (_COMPRESSORS if has("avx512vbmi2") else _ORDERS if has("avx2") else ())
+    if has_vectors and kept.size * _LINE > kept.rows * width:
         _by_vectors(to, values, width, kept)
     else:
         parts, places, at = (width + 7) // 8, places_of(kept), 0
@@ -115,13 +134,17 @@ def gathered(values: Address, width: Static[int], kept: Kept) -> Address:
 
 
 def _by_vectors(to: Address, values: Address, width: int, kept: Kept) -> None:
-    lanes, orders, word = _VECTOR // width, table(_ORDERS[width]).view(c_uint8), 0
+    size = _LINE if has("avx512vbmi2") else _LINE // 2
+    lanes, word = size // width, 0
     while word * 64 < kept.rows:
         mask = kept.mask[word]
         for first in unrolled(64, lanes):
-            picked = mask >> first & low_bits(lanes)
-            if first % (2 * lanes) == 0:
+            picked = keep_bits(mask >> first, lanes)
+            if first * width % _LINE == 0:
                 prefetch(values + AHEAD)
-            _permute(to, values, orders + 8 * picked)
-            to, values = to + width * count_ones(picked), values + _VECTOR
+            if size == _LINE:
+                _COMPRESSORS[width](to, values, picked)
+            else:
+                _permute(to, values, table(_ORDERS[width]).view(c_uint8) + 8 * picked)
+            to, values = to + width * count_ones(picked), values + size
         word += 1

@@ -99,8 +99,11 @@ reverse_lanes = instruction(
 or_lanes = instruction("or <32 x i8> $0, $1", [LANES, LANES], LANES)
 xor_lanes = instruction("xor <32 x i8> $0, $1", [LANES, LANES], LANES)
 
-AHEAD = 2048
-"""Bytes to prefetch by. The processor's own prefetcher stops at each page's end."""
+AHEAD = 8192 if system.processor().lanes == 8 else 2048
+"""Bytes to prefetch by. The processor's own prefetcher stops at each page's end.
+
+The newer ones have a second-level cache large enough to take a column's whole next block.
+"""
 prefetch = instruction(
     "call void @llvm.prefetch.p0(ptr $0, i32 0, i32 2, i32 1)", [ADDRESS], None, Effect.COSTLY
 )

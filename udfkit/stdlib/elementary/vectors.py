@@ -14,8 +14,9 @@ from udfkit.lower.types import Scalar, Value, known, pack
 
 __udfkit_unchecked__ = True
 
-WIDTH = 16
-"""Four AVX2 registers: so many independent chains hide the latency of one another's steps."""
+_LANES = system.processor().lanes
+WIDTH = 4 * _LANES
+"""Four registers: so many independent chains hide the latency of one another's steps."""
 
 ROUNDER = 1.5 * 2.0**52
 """Adding this rounds a float to an integer, and leaves that in the low bits of the sum."""
@@ -25,8 +26,8 @@ Flags: TypeAlias = Any
 Estimate: TypeAlias = tuple[Floats, Floats, Flags]
 """A float, a much smaller one to add to it, and the lanes in which that sum is accurate."""
 
-_F, _I, _B = "<4 x double>", "<4 x i64>", "<4 x i1>"
-_REGISTERS = range(WIDTH // 4)
+_F, _I, _B = (f"<{_LANES} x {kind}>" for kind in ("double", "i64", "i1"))
+_REGISTERS = range(WIDTH // _LANES)
 _FLOATS = Scalar((_F,) * len(_REGISTERS), type("Floats", (), {}))
 _FLAGS = Scalar((_B,) * len(_REGISTERS), type("Flags", (), {}))
 
@@ -34,12 +35,13 @@ _FLAGS = Scalar((_B,) * len(_REGISTERS), type("Flags", (), {}))
 @macro
 def splat(code: Any, number: Value) -> Value:
     first = code.emit(f"insertelement {_F} poison, double {float_operand(code, number)}, i32 0")
-    return Value(_FLOATS, (_shuffle(code, first, first, 4, [0] * 4),) * len(_REGISTERS))
+    return Value(_FLOATS, (_shuffle(code, first, first, _LANES, [0] * _LANES),) * len(_REGISTERS))
 
 
 def _shuffle(code: Any, first: str, second: str, width: int, order: Sequence[int]) -> str:
     kind, lanes = f"<{width} x double>", ", ".join(f"i32 {lane}" for lane in order)
-    return str(code.emit(f"shufflevector {kind} {first}, {kind} {second}, <4 x i32> <{lanes}>"))
+    mask = f"<{len(order)} x i32> <{lanes}>"
+    return str(code.emit(f"shufflevector {kind} {first}, {kind} {second}, {mask}"))
 
 
 def _expand(template: str, result: Scalar, code: Any, *args: Value) -> Value | None:
@@ -72,7 +74,7 @@ for _operator, _template, _result in (
     (operator.mul, f"fmul {_F} $0, $1", _FLOATS),
     (operator.truediv, f"fdiv {_F} $0, $1", _FLOATS),
     (operator.neg, f"fneg {_F} $0", _FLOATS),
-    (abs, f"call {_F} @llvm.fabs.v4f64({_F} $0)", _FLOATS),
+    (abs, f"call {_F} @llvm.fabs.v{_LANES}f64({_F} $0)", _FLOATS),
     (operator.lt, f"fcmp olt {_F} $0, $1", _FLAGS),
     (operator.gt, f"fcmp ogt {_F} $0, $1", _FLAGS),
     (operator.eq, f"fcmp oeq {_F} $0, $1", _FLAGS),
@@ -81,8 +83,8 @@ for _operator, _template, _result in (
 ):
     special(_operator, fold=False)(partial(_expand, _template, _result))
 
-_fused = _lanewise(f"call {_F} @llvm.fma.v4f64({_F} $0, {_F} $1, {_F} $2)")
-sqrt = _lanewise(f"call {_F} @llvm.sqrt.v4f64({_F} $0)")
+_fused = _lanewise(f"call {_F} @llvm.fma.v{_LANES}f64({_F} $0, {_F} $1, {_F} $2)")
+sqrt = _lanewise(f"call {_F} @llvm.sqrt.v{_LANES}f64({_F} $0)")
 where = _lanewise(f"select {_B} $0, {_F} $1, {_F} $2")
 add_bits, subtract_bits, and_bits, or_bits, xor_bits, shift_up, shift_down = map(
     _bitwise, ("add", "sub", "and", "or", "xor", "shl", "lshr")
@@ -99,7 +101,7 @@ def in_step(code: Any, values: Value) -> Value:
     if system.processor().is_arm:
         return values
     kind, count = f"{{{', '.join(values.type.parts)}}}", len(values.parts)
-    ties = ",".join(["=x"] * count + [str(at) for at in range(count)])
+    ties = ",".join(["=v"] * count + [str(at) for at in range(count)])
     operands = ", ".join(f"{_F} {part}" for part in values.parts)
     joined = code.emit(f'call {kind} asm "", "{ties}"({operands}) nounwind memory(none)')
     return Value(
@@ -116,8 +118,9 @@ def as_mask(code: Any, flags: Value) -> Value:
     """A bit for each lane."""
     mask = "0"
     for part in reversed(flags.parts):
-        nibble = code.resize(code.emit(f"bitcast {_B} {part} to i4"), "i4", "i64", signed=False)
-        mask = code.emit(f"or i64 {code.emit(f'shl i64 {mask}, 4')}, {nibble}")
+        few = f"i{_LANES}"
+        own = code.resize(code.emit(f"bitcast {_B} {part} to {few}"), few, "i64", signed=False)
+        mask = code.emit(f"or i64 {code.emit(f'shl i64 {mask}, {_LANES}')}, {own}")
     return Value(INT, (mask,))
 
 
@@ -202,18 +205,26 @@ def look_up(code: Any, table: Value, index: Value) -> Value:
         rows = [code.emit(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in offsets]
         for column in range(0, columns, 2):
             places = (code.emit(f"getelementptr double, ptr {row}, i64 {column}") for row in rows)
-            a, b, c, d = (code.emit(f"load <2 x double>, ptr {place}") for place in places)
-            even, odd = _shuffle(code, a, c, 2, range(4)), _shuffle(code, b, d, 2, range(4))
-            found[column].append(_shuffle(code, even, odd, 4, [0, 4, 2, 6]))
-            found[column + 1].append(_shuffle(code, even, odd, 4, [1, 5, 3, 7]))
+            pairs = [code.emit(f"load <2 x double>, ptr {place}") for place in places]
+            even, odd = _joined(code, pairs[::2]), _joined(code, pairs[1::2])
+            order = [at + side for at in range(0, _LANES, 2) for side in (0, _LANES)]
+            for at in (0, 1):
+                found[column + at].append(_shuffle(code, even, odd, _LANES, [x + at for x in order]))
     return pack([Value(_FLOATS, tuple(parts)) for parts in found])
+
+
+def _joined(code: Any, pairs: list[str]) -> str:
+    if (count := len(pairs)) == 1:
+        return pairs[0]
+    halves = _joined(code, pairs[: count // 2]), _joined(code, pairs[count // 2 :])
+    return _shuffle(code, *halves, count, range(2 * count))
 
 
 def _row_offsets(code: Any, register: str, count: int, size: int) -> list[str]:
     """Volatile, since lanes reach integer registers faster through memory than one by one."""
     words = code.emit(f"bitcast {_F} {register} to {_I}")
     rows = code.emit(f"and {_I} {words}, splat (i64 {count - 1})")
-    offsets, spilled = code.emit(f"mul {_I} {rows}, splat (i64 {size})"), code.stack(32)
+    offsets, spilled = code.emit(f"mul {_I} {rows}, splat (i64 {size})"), code.stack(8 * _LANES)
     code.do(f"store volatile {_I} {offsets}, ptr {spilled}, align 16", Effect.COSTLY)
-    places = (code.emit(f"getelementptr i64, ptr {spilled}, i64 {lane}") for lane in range(4))
+    places = (code.emit(f"getelementptr i64, ptr {spilled}, i64 {lane}") for lane in range(_LANES))
     return [code.emit(f"load volatile i64, ptr {place}") for place in places]
