@@ -20,7 +20,7 @@ def equality(type: pa.DataType) -> Test:
     if pa.types.is_interval(type):
         return _interval_equal
     if not pa.types.is_nested(type):
-        return _equal
+        return plain_equal
     compare = comparison(type)
 
     def nested_equal(a: Any, b: Any) -> bool:
@@ -91,7 +91,7 @@ def _by_items(compare: Callable[[Any, Any], int]) -> Callable[[Any, Any], int]:
     return by_items
 
 
-def _equal(a: Any, b: Any) -> bool:
+def plain_equal(a: Any, b: Any) -> bool:
     return a == b
 
 

@@ -21,6 +21,7 @@ from udfkit.native import (
     Units,
     Utf8,
     checked_add,
+    extreme_float,
     libm,
     wide,
 )
@@ -41,15 +42,9 @@ def _fold(items: Any, combine: Any, start: Any = None) -> Any:
 
 
 def _extreme(items: Any, precedes: Test, is_least: bool) -> Any:
-    """Among floats with no NaN, SQL's order is the processor's, and a round is one instruction."""
-    if items and isinstance(best := items[0], float):
-        is_ordered = True
-        for item in items:
-            if item is not None:
-                best = item if (item < best if is_least else item > best) else best
-                is_ordered &= item == item
-        if is_ordered:
-            return best
+    """Among floats with no NaN, SQL's order is the processor's."""
+    if items and isinstance(items[0], float) and (best := extreme_float(items, is_least)) == best:
+        return best
     return _fold(items, lambda a, b: b if (precedes(b, a) if is_least else precedes(a, b)) else a)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from udfkit import udf
 from udfkit.native import Constant, Int32, T, UInt64, Unchecked
 from udfkit_functions._calls import Convert
-from udfkit_functions._ordering import Test, equality, itself, key_of
+from udfkit_functions._ordering import Test, equality, itself, key_of, plain_equal
 from udfkit_functions.nested._common import Items
 
 
@@ -34,7 +34,7 @@ def list_contains(items: Items, item: T, *, state: Test) -> bool:
     >>> list_contains([1, 2], 2)
     True
     """
-    return _position(items, item, state) is not None
+    return item in items if state is plain_equal else _position(items, item, state) is not None
 
 
 @udf(aliases=["list_indexof", "array_position", "array_indexof"], prepare=_item_equality)

@@ -18,12 +18,13 @@ from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
 from udfkit.layouts.nested import Items, Lending
 from udfkit.lower import BOOL, FLOAT, INT, PADDING, Int, Refusal
-from udfkit.native.lists import decoded
+from udfkit.native.lists import decoded, without_nulls
 from udfkit.registry.compiled import LoweredFunctions
 from udfkit.registry.resolved import Parameter
 
 _BEFORE_THE_BLOCK = -1
 """The row that an invariant call is replayed for, so that no row's error is laid to it."""
+_LENDINGS: dict[Any, Lending] = {without_nulls: Lending.COPIED, decoded: Lending.DECODED}
 
 
 class Pieces(bound.Node):
@@ -287,7 +288,9 @@ class Decomposer(Steps):
             operands = action, function, layout, explains, number, reached, ROW
             call = partial(self.call, stem_of(node), *operands, is_costly=is_costly)
             try:
-                step = call(*map(self._lent, node.args, node.function.parameters, args))
+                step = call(
+                    *map(partial(self._lent, node), node.args, node.function.parameters, args)
+                )
             except Refusal:  # The body needs its list to have room for None.
                 step = call(*args)
             step.is_math = compiled.is_math
@@ -305,7 +308,7 @@ class Decomposer(Steps):
             self._ran[node] = self.any(covered, guard), parts
         return parts
 
-    def _lent(self, arg: bound.Node, parameter: Parameter, value: Any) -> Any:
+    def _lent(self, call: bound.Call, arg: bound.Node, parameter: Parameter, value: Any) -> Any:
         """A column's list is handed over unread, which most often spares a copy."""
         if type(arg) is not bound.Column or pa.types.is_map(arg.type):
             return value
@@ -314,10 +317,12 @@ class Decomposer(Steps):
             return value
         how = Lending.AS_IT_IS
         has_no_null = parameter.refuses_null_items or not layout.type.value_field.nullable
-        if has_no_null and not parameter.optional:
-            how = Lending.PACKED if parameter.is_array else Lending.WITHOUT_NULLS
-            if parameter.kind and parameter.kind.enter(parameter.type) is decoded:
-                how = Lending.DECODED
+        if bound.builtin_name(call) == "length":
+            how = Lending.COUNTED
+        elif has_no_null and not parameter.optional:
+            converter = parameter.kind and parameter.kind.enter(parameter.type)
+            how = _LENDINGS.get(converter, Lending.WITHOUT_NULLS)
+            how = Lending.PACKED if parameter.is_array else how
         operands = layout, cursor, ROW, how, self.for_row(valid) if parameter.optional else None
         return self.shared("list", calls.lend, *operands, is_free=True)
 

@@ -28,6 +28,7 @@ from udfkit.codegen.steps import (
 from udfkit.jit.llvm import LANES_OF_MATH
 from udfkit.jit.routine import Primitive, Registers
 from udfkit.jit.vector_variants import LANES_OF_REGISTER
+from udfkit.layouts.nested import Lending
 from udfkit.lower import BOOL, INT, Session
 from udfkit.lower.types import Const, Record, Type
 
@@ -64,7 +65,7 @@ class Emitter:
 
     With `every_row`, the loop visits rows that are not alive too, and so may vectorise. With
     `decoded`, which is the decomposer's, it is the stage's fast form: it takes a block's lists
-    as plain, or else takes the rows that a filter kept, gathered side by side.
+    and text as plain, or else takes the rows that a filter kept, gathered side by side.
     """
 
     def __init__(
@@ -264,7 +265,7 @@ class Emitter:
         for at, operand in enumerate(step.operands):
             if isinstance(operand, Step):
                 kinds[at] = self.types.get(operand, operand.type)
-                if operand in self.plain and action is calls.lend:
+                if operand in self.plain and action in (calls.lend, primitives.read_if):
                     kinds[0] = self.plain[operand]
         if action is calls.lend:
             self.types[step] = self.session.lower(action, *kinds).result
@@ -297,9 +298,8 @@ class Emitter:
 
     def _pack(self, flag: str) -> str:
         name = self._assign("packed", "0", Level.WORD)
-        self.lines[Level.ROW].append(
-            f"{name} |= {self._call(primitives.as_bit, (flag, BOOL), ('i', INT))}"
-        )
+        as_bit = primitives.as_lane_bit if self._speculates else primitives.as_bit
+        self.lines[Level.ROW].append(f"{name} |= {self._call(as_bit, (flag, BOOL), ('i', INT))}")
         return name
 
     def _open(self, step: Step, region: str) -> tuple[str, Type]:
@@ -334,11 +334,13 @@ def _stands_alone(stage: Stage) -> bool:
 
 
 def _plain_layouts(stage: Stage, decoded: Collection[Step]) -> dict[Step, Const]:
-    """For each cursor by which a stage lends lists, its plain layout, if it has one."""
+    """For each cursor whose lists a stage lends, or whose text it decodes: its plain layout."""
     found = {}
     for step in stage.steps:
         cursor = next((x for x in step.inputs if x.action is primitives.open_column), None)
-        if cursor and step.action is calls.lend:
+        is_text = step.action is primitives.read_if and cursor in decoded
+        is_lent = step.action is calls.lend and step.operands[3] != Const(Lending.COUNTED)
+        if cursor and (is_text or is_lent):
             layout = step.operands[0].value  # type: ignore[union-attr]
             if (plain := layout.plain(cursor in decoded)) is not layout:
                 found[cursor] = Const(plain)

@@ -68,6 +68,11 @@ def bit(word: int, i: int) -> bool:
 
 
 def as_bit(flag: bool, i: int) -> int:
+    return flag << i
+
+
+def as_lane_bit(flag: bool, i: int) -> int:
+    """`as_bit` for a loop that vectorises, whose flags share the shift. Others might branch."""
     return general(1 << i if flag else 0)
 
 
@@ -189,6 +194,7 @@ def read(layout: Any, column: Any, row: int) -> Any:
 
 
 def read_if(layout: Any, valid: bool, column: Any, row: int) -> Any:
+    layout.look_on(column, row)
     return layout.read(column, row) if valid else blank(layout.stored)
 
 

@@ -153,17 +153,19 @@ class _Prefetch(Operation):
     """Of an array's address, a row and a row's bytes. It gives zero.
 
     LLVM vectorises no loop that has a prefetch of its own. The vector form takes its first lane's
-    operands, so the loop's addresses stay out of vector registers.
+    operands, so the loop's addresses stay out of vector registers. `general` is repeated for each
+    line that a round may read, with its offset for `#`.
     """
 
     def definition(self) -> str:
         return self._define(0, "ret i64 0")
 
     def vector_definition(self, lanes: int) -> str:
-        body = f"%skipped = mul i64 %y, %z\n%first = add i64 %x, %skipped\n%size = mul i64 %z, {lanes}"
-        for line in range(0, 16 * lanes, 64):
-            body += self.general.replace("#", str(line))
-        return self._define(lanes, body + "\nbr label %done\ndone:\nret {i64} zeroinitializer")
+        body = f"""%skipped = mul i64 %y, %z
+  %first = add i64 %x, %skipped
+  %size = mul i64 %z, {lanes}"""
+        body += "".join(self.general.replace("#", str(at)) for at in range(0, 16 * lanes, 64))
+        return self._define(lanes, body + "\n  br label %done\ndone:\n  ret {i64} zeroinitializer")
 
 
 _LINE = f"""

@@ -102,6 +102,9 @@ class Layout:
     def look_into(self, cursor: Any, row: int) -> None:
         """Prefetch what a row points to, some time after `look_at`."""
 
+    def look_on(self, cursor: Any, row: int) -> None:
+        """Prefetch a row's share of the next block, for a plain layout to vet."""
+
     def open_values(self, array: Any, at: int) -> Any:
         raise NotImplementedError
 

@@ -185,7 +185,10 @@ class Binary(Offsets):
 
 
 class PlainBinary(Binary):
-    """Rows of a modest size whose offsets are sound, and which have PADDING bytes after them."""
+    """Rows of a modest size whose offsets are sound, and which have PADDING bytes after them.
+
+    A vetted cursor holds the size of those rows, in place of the buffer's.
+    """
 
     def __init__(self, type: pa.DataType, is_ascii: bool) -> None:
         super().__init__(type)
@@ -202,7 +205,12 @@ class PlainBinary(Binary):
             decline()
         if not ascend(offsets + start, stop - start, limit):
             decline()
-        return cursor[0], cursor[1], (offsets, limit, data)
+        return cursor[0], cursor[1], (offsets, size, data)
+
+    def look_on(self, cursor: Any, row: int) -> None:
+        offsets, size, data = cursor[2]
+        prefetch(data + size + offsets[row])
+        prefetch((offsets + row).view(c_uint8) + AHEAD)
 
     def value(self, values: Any, row: int) -> bytes:
         offsets, _, data = values

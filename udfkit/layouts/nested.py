@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.layouts.base import Layout
-from udfkit.layouts.binary import Binary, Offsets, ascend
+from udfkit.layouts.binary import Binary, Offsets, PlainBinary, ascend
 from udfkit.layouts.bitmaps import append_bits, are_set, first_bits
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, give_up
 from udfkit.layouts.fixed import Nulls, Numbers
@@ -34,20 +34,34 @@ from udfkit.lower.lattice import without_sites
 from udfkit.lower.overloads import compile_time
 from udfkit.lower.types import FIXED, TUPLE, List, Record, Type
 from udfkit.lowlevel.arena import allocate, begin_call
-from udfkit.lowlevel.intrinsics import AHEAD, below, least, prefetch, unlikely
-from udfkit.lowlevel.lists import HEADER_SIZE, Packed, header, make_room, new_header, slots
+from udfkit.lowlevel.intrinsics import AHEAD, address_at, below, least, prefetch, unlikely
+from udfkit.lowlevel.lists import (
+    HEADER_SIZE,
+    Packed,
+    Unshared,
+    header,
+    make_room,
+    new_header,
+    slots,
+)
 from udfkit.lowlevel.task import is_stopped
 
 __udfkit_unchecked__ = True
 
 LENT_ROOM = 1024
+_MOST_READ = 2**18
+"""Bytes for a block's items, which must stay in the cache."""
 _EMPTY_HEADER = bytes(HEADER_SIZE)
 
 
 class Lending(enum.Enum):
-    """How a function takes a list. It declines one with a null, unless it takes that as it is."""
+    """How a function takes a list. It declines one with a null, unless it takes that as it is.
 
-    AS_IT_IS, WITHOUT_NULLS, DECODED, PACKED = range(4)
+    One that is COUNTED has no items to read. The last three are for the converters that copy it,
+    decode it, and make an array of it.
+    """
+
+    AS_IT_IS, COUNTED, WITHOUT_NULLS, COPIED, DECODED, PACKED = range(6)
 
 
 @compile_time
@@ -59,6 +73,12 @@ def _is_laid_out_as(kind: Type, wanted: Type) -> bool:
 def _is_read_in_place(items: Layout) -> bool:
     """Whether Arrow's buffer holds these items just as a compiled list does."""
     return type(items) is Numbers and items.row_bits == 64 and not items.is_uint64
+
+
+@compile_time
+def _is_read_ahead(items: Layout) -> bool:
+    """Whether a block's texts are read in one loop, whose end is not mispredicted for each row."""
+    return type(items) is PlainBinary
 
 
 @compile_time
@@ -92,6 +112,10 @@ class Items:
         """The cursor of the items, and the start and the count of a row's."""
         raise NotImplementedError
 
+    def read_already(self, values: Any) -> Any:
+        """Where `vet` has put the items of all the rows, if it does."""
+        return None
+
     def value(self, values: Any, row: int) -> Any:
         cursor, start, count = self.locate(values, row)
         return self._copied(self.stored.element, cursor, start, count, None)
@@ -103,6 +127,8 @@ class Items:
         keeps such a header in registers, and drops the items if the call does not read them.
         """
         cursor, start, count = self.locate(block[2], row)
+        if how is Lending.COUNTED:
+            return _borrowed(self.stored.element, room[0], room[1], count)
         if how is Lending.AS_IT_IS and not self.is_plain:
             return self._copied(self.stored.element, cursor, start, count, room)
         is_packed = how is Lending.PACKED and type(self.items) is Numbers
@@ -114,13 +140,17 @@ class Items:
             prefetch((cursor[2] + start).view(c_uint8) + AHEAD)
         if is_packed:
             return Packed(cursor[2] + start, count)
-        if how is Lending.DECODED and _is_ascii(self.items):  # Such bytes are laid out as text is.
+        if (items := self.read_already(block[2])) is not None or _is_read_in_place(self.items):
+            place = allocate(HEADER_SIZE) if room is None else room[0]
+            first = (cursor[2] if items is None else items) + start
+            made = _borrowed(self.items.stored, place, first, count)
+        else:
             made = self._copied(self.items.stored, cursor, start, count, room)
-            return list_at(header_of(made), type_of(general("")))
-        if not _is_read_in_place(self.items):
-            return self._copied(self.items.stored, cursor, start, count, room)
-        place = allocate(HEADER_SIZE) if room is None else room[0]
-        return _borrowed(self.items.stored, place, cursor[2] + start, count)
+        if room is None or how not in (Lending.COPIED, Lending.DECODED):
+            return made
+        if how is Lending.DECODED and _is_ascii(self.items):  # Such bytes are laid out as text is.
+            return Unshared(list_at(header_of(made), type_of(general(""))))
+        return Unshared(made)
 
     def _copied(self, element: Any, cursor: Any, start: int, count: int, room: Any) -> Any:
         if room is not None and not unlikely(count > LENT_ROOM // max(element.size, 1)):
@@ -233,8 +263,20 @@ class Lists(Items, Offsets):
         offsets, limit, items = cursor[2]
         if not ascend(offsets + start, stop - start, limit):
             decline()
-        items = _vet_items(self.items, items, offsets[start], offsets[stop])
+        first, count = offsets[start], offsets[stop] - offsets[start]
+        items, kind = _vet_items(self.items, items, first, first + count), self.items.stored
+        if _is_read_ahead(self.items):
+            if count * kind.size > _MOST_READ:
+                decline()
+            begin_call()
+            self._fill(read := allocate(count * kind.size).view(kind), items, first, count)
+            limit = int(read - first)
         return cursor[0], cursor[1], (offsets, limit, items)
+
+    def read_already(self, values: Any) -> Any:
+        """A vetted cursor has that in place of its limit."""
+        is_read = self.is_plain and _is_read_ahead(self.items)
+        return address_at(values[1]).view(self.items.stored) if is_read else None
 
     def reserve(self, buffers: Any, rows: int) -> None:
         Offsets.reserve(self, buffers, rows)

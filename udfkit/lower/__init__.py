@@ -30,6 +30,7 @@ from udfkit.lower.function import Session
 from udfkit.lower.ir import PADDING, Effect
 from udfkit.lower.macros import (
     admit,
+    as_new,
     as_type,
     assemble,
     attempt,
@@ -86,6 +87,7 @@ __all__ = [
     "Wide",
     "admit",
     "aloof",
+    "as_new",
     "as_type",
     "assemble",
     "attempt",

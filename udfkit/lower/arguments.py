@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from udfkit.lower import protocol, status
+from udfkit.lower import desugar, protocol, status
 from udfkit.lower.body import Keywords
 from udfkit.lower.calls import METHOD, Named
 from udfkit.lower.errors import Refusal, Retry
@@ -48,6 +48,16 @@ def _is_quiet(node: ast.expr) -> bool:
     """Whether an expression is only a name or a literal."""
     is_negative = isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
     return is_negative or isinstance(node, ast.Constant | ast.Name)
+
+
+def _is_test(node: ast.expr) -> bool:
+    """Whether an expression is likely to give a bool."""
+    match node:
+        case ast.Compare() | ast.UnaryOp(ast.Not()):
+            return True
+        case ast.Call(ast.Attribute(attr=name)):
+            return name.startswith("is")
+    return isinstance(node, ast.BoolOp) and all(map(_is_test, node.values))
 
 
 class Arguments(Expressions):
@@ -96,7 +106,19 @@ class Arguments(Expressions):
                 callee == constant(sum) and type(node.elt.value) is int  # type: ignore[attr-defined]
             ):
                 return self.invoke(protocol.count_items, self.generator(node))
+            case ast.ListComp() | ast.GeneratorExp() if callee == constant(sum):
+                return self._count_true(node)
         return None
+
+    def _count_true(self, node: ast.ListComp | ast.GeneratorExp) -> Value | None:
+        """The sum of a test, unless that has turned out to give something else than bools."""
+        if not _is_test(node.elt) or (key := (self.key(node), sum)) in self.guesses.flags:
+            return None
+        try:
+            return self.invoke(protocol.count_items, self.generator(desugar.true_items(node)))
+        except Refusal:
+            self.guesses.flags.add(key)
+            raise Retry from None
 
     def _of_split(self, call: Any, shortcut: Any, use: Any, *others: ast.expr) -> Value:
         """`use(x.split(...), *others)`. If x is text, `shortcut` gives that and spares the list."""

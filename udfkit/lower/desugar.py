@@ -7,6 +7,8 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from udfkit.lower import protocol
+
 SUBJECT = ".subject"
 _SELF_MATCHING = bool, bytes, float, int, list, str, tuple, dict, set
 
@@ -30,6 +32,16 @@ def generator_of(
     assert isinstance(function, ast.FunctionDef)
     function.args.args[0].arg, function.body = ".0", [ast.Nonlocal(list(shared)), body]
     return ast.fix_missing_locations(ast.copy_location(function, node))
+
+
+@functools.lru_cache(maxsize=1024)
+def true_items(node: ast.GeneratorExp | ast.ListComp) -> ast.GeneratorExp:
+    """A comprehension of bools as one of just those that are true."""
+    *outer, last = node.generators
+    tests = [*last.ifs, _call(protocol.exact_bool, node.elt)]
+    clauses = [*outer, ast.comprehension(last.target, last.iter, tests, 0)]
+    made = ast.GeneratorExp(_constant(1), clauses)
+    return ast.fix_missing_locations(ast.copy_location(made, node))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -244,6 +244,12 @@ def list_at(code: FunctionEmitter, header: Value, element: Value) -> Value:
 
 
 @macro
+def as_new(code: FunctionEmitter, items: Value) -> Value:
+    """A list that nothing else refers to, as if made here. Its items must lie as if widened."""
+    return lists.adopt(code, code.site, Value(List(widen(items.type.children[0])), items.parts))
+
+
+@macro
 def empty_list(code: FunctionEmitter, element: Value) -> Value:
     """A new list that starts out able to hold the `Type` given."""
     return lists.new_list(code, code.site, known(element))

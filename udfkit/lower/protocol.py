@@ -51,6 +51,10 @@ def count_items(items: Any) -> Any:
     """`len(list(items))`, without making the list."""
 
 
+def exact_bool(value: bool) -> Any:
+    """A bool as it is. Any other type is refused."""
+
+
 def characters_among(text: str, members: bytes) -> Any:
     """A text's characters, in order, but for the ASCII ones that are not `members`."""
 

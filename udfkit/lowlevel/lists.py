@@ -10,6 +10,7 @@ from udfkit.limits import VALUE_SIZE
 from udfkit.lower import (
     Address,
     admit,
+    as_new,
     blank,
     compile_time,
     empty_list,
@@ -46,6 +47,12 @@ class Packed(NamedTuple):
 
     data: Any
     size: int
+
+
+class Unshared(NamedTuple):
+    """A column's list with no null, whose header was made for one call. That may keep it."""
+
+    items: Any
 
 
 HEADER_SIZE = ctypes.sizeof(Header)
@@ -178,6 +185,20 @@ def get_slice(items: list[Any], bounds: slice) -> list[Any]:
 
 
 @implements(without_nulls, fold=False)
+def taken_over(lent: Unshared) -> list[Any]:
+    kind = type_of(lent.items).element
+    is_alike = _are_alike(kind, type_of(general(blank(kind))))
+    return as_new(lent.items) if is_alike else present_items(lent.items)
+
+
+@implements(decoded, fold=False)
+def taken_over_as_texts(lent: Unshared) -> list[Any]:
+    """A column's list that is known for ASCII is lent as text already."""
+    is_text = isinstance(blank(type_of(lent.items).element), str)
+    return taken_over(lent) if is_text else texts(lent.items)
+
+
+@implements(without_nulls, fold=False)
 def present_items(items: list[Any]) -> list[Any]:
     if _may_be_none(type_of(items).element):
         return [not_none(item) for item in items]
@@ -186,9 +207,6 @@ def present_items(items: list[Any]) -> list[Any]:
 
 @implements(decoded, fold=False)
 def texts(items: list[Any]) -> list[Any]:
-    """A column's list that is known for ASCII is lent as text already."""
-    if isinstance(blank(type_of(items).element), str):
-        return present_items(items)
     made = empty_list(type_of(general("")))
     for item in items:
         append(made, not_none(item).decode())

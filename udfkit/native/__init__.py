@@ -45,6 +45,7 @@ from udfkit.native.clocks import run_started, wall_offset, zone_offset
 from udfkit.native.conversions import decimal_to_float, join_units, plain_decimal, split_units
 from udfkit.native.documents import JsonNode, read_json
 from udfkit.native.integers import checked_add, checked_multiply, checked_subtract, wide, wrap
+from udfkit.native.lists import extreme_float
 from udfkit.native.numerals import float32_text, parse_float32, parse_integer
 from udfkit.native.patterns import bounded_search
 from udfkit.native.reals import divide, libm, random, to_float32
@@ -96,6 +97,7 @@ __all__ = [
     "days_in_month",
     "decimal_to_float",
     "divide",
+    "extreme_float",
     "float32_text",
     "iso_week_date",
     "join_units",

@@ -1,5 +1,6 @@
-"""Lists on their way into a function."""
+"""Primitives on lists."""
 
+import math
 from typing import Any
 
 
@@ -17,3 +18,20 @@ def not_none(value: Any) -> Any:
     if value is None:
         raise ValueError("a list or struct holds a null, which its annotation does not allow")
     return value
+
+
+def extreme_float(items: list[Any], is_least: bool) -> float:
+    """The first of the least floats, or of the greatest, or NaN if there is one.
+
+    The first item must be a float. Others may be None, and are passed over.
+    """
+    return scan_for_extreme(items, is_least)
+
+
+def scan_for_extreme(items: list[Any], is_least: bool) -> float:
+    found, is_ordered = not_none(items[0]), True
+    for item in items:
+        if item is not None:
+            found = item if (item < found if is_least else item > found) else found
+            is_ordered &= item == item
+    return found if is_ordered else math.nan  # type: ignore[no-any-return]

@@ -5,9 +5,13 @@ import operator
 import sys
 from typing import Any
 
-from udfkit.lower import checked, decline, implements, is_constant, protocol, type_of
+from udfkit.lower import Refusal, checked, decline, implements, is_constant, protocol, type_of
+from udfkit.lower.lattice import lift
+from udfkit.lower.overloads import special
+from udfkit.lower.types import BOOL, Value
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.numeric_lists import float_sum, holds_floats, holds_numbers
+from udfkit.native import extreme_float
 from udfkit.stdlib.containers.equality import has_own_comparisons
 from udfkit.stdlib.containers.sorting import check_ordered
 from udfkit.stdlib.containers.unordered import has_no_twins, in_any_order, is_unordered
@@ -55,6 +59,13 @@ def count_items(items: Any) -> int:
     return count
 
 
+@special(protocol.exact_bool, fold=False)
+def exact_bool(code: Any, value: Value) -> Value:
+    if lift(value.type) is not BOOL:
+        raise Refusal(f"a {value.type} is no bool")
+    return value
+
+
 @implements(sum)
 @checked
 def total(iterable: Any, /, start: Any = 0) -> Any:
@@ -85,6 +96,9 @@ def _is_zero(start: Any) -> bool:
 
 def _extreme(iterable: Any, key: Any, default: Any, is_least: bool) -> Any:
     if key is None and isinstance(iterable, list) and holds_numbers(type_of(iterable)) and iterable:
+        is_real = holds_floats(type_of(iterable))
+        if is_real and (found := extreme_float(iterable, is_least)) == found:
+            return found
         # With nothing to test for being the first, a round has no branch.
         found = iterable[0]
         for item in iterable:

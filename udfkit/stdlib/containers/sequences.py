@@ -6,9 +6,9 @@ from types import GeneratorType
 from typing import Any
 
 from udfkit.limits import VALUE_SIZE
-from udfkit.lower import Refusal, admit, blank, implements, macro, type_of
+from udfkit.lower import Refusal, admit, blank, compile_time, implements, macro, type_of
 from udfkit.lower.lattice import by_constant
-from udfkit.lower.types import Const, Value, constant, members
+from udfkit.lower.types import Const, List, Type, Union, Value, constant, members
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import least, most, move
 from udfkit.lowlevel.lists import header, make_room, own, position, slots
@@ -50,12 +50,32 @@ def _as_set(code: Any, items: Value, item: Value) -> Value:
     return constant(_set_of(items.type) if is_hashable or is_dated else None)
 
 
+@compile_time
+def _is_scanned_blindly(items: Type, item: Type) -> bool:
+    """Whether to compare one more item costs little, and can do nothing else."""
+    is_alike = isinstance(items, List) and items.element.python is item.python
+    return is_alike and item.python in (int, str, bytes) and not isinstance(items.element, Union)
+
+
+def _is_among(items: list[Any], item: Any) -> bool:
+    """Four at a time: where a loop over a short list ends is mispredicted on nearly every row."""
+    at, is_found = 0, False
+    while at < len(items):
+        spend(4)
+        for step in (0, 1, 2, 3):
+            is_found |= slots(items)[least(at + step, len(items) - 1)] == item
+        at = len(items) if is_found else at + 4
+    return is_found
+
+
 @implements(operator.contains)
 def contains(items: list[Any] | tuple[Any, ...] | GeneratorType, item: Any) -> bool:
     if (keys := _as_set(items, item)) is not None:
         return has(keys, item)
     if item is None and holds_numbers(type_of(items)):
         return False
+    if _is_scanned_blindly(type_of(items), type_of(item)):
+        return _is_among(items, item)
     for other in items:  # noqa: SIM110
         if same(other, item):
             return True

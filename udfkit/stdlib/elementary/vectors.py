@@ -207,9 +207,9 @@ def look_up(code: Any, table: Value, index: Value) -> Value:
             places = (code.emit(f"getelementptr double, ptr {row}, i64 {column}") for row in rows)
             pairs = [code.emit(f"load <2 x double>, ptr {place}") for place in places]
             even, odd = _joined(code, pairs[::2]), _joined(code, pairs[1::2])
-            order = [at + side for at in range(0, _LANES, 2) for side in (0, _LANES)]
-            for at in (0, 1):
-                found[column + at].append(_shuffle(code, even, odd, _LANES, [x + at for x in order]))
+            for first in (0, 1):
+                order = [at + side for at in range(first, _LANES, 2) for side in (0, _LANES)]
+                found[column + first].append(_shuffle(code, even, odd, _LANES, order))
     return pack([Value(_FLOATS, tuple(parts)) for parts in found])
 
 

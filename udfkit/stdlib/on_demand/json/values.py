@@ -29,7 +29,7 @@ from udfkit.lower.types import FIXED, NEVER, NONE, Const, List, Record, Value, c
 from udfkit.lowlevel.arena import allocate
 from udfkit.lowlevel.integers import word
 from udfkit.lowlevel.intrinsics import unlikely
-from udfkit.lowlevel.strings import Text, is_ascii, same_bytes
+from udfkit.lowlevel.strings import Text, is_ascii
 from udfkit.native import JsonNode
 from udfkit.stdlib.containers.dicts import Dict
 from udfkit.stdlib.containers.equality import by_member, is_stand_in
@@ -150,10 +150,8 @@ def look_up(mapping: Any, key: str) -> tuple[bool, Any]:
     if unlikely(not 0 <= node.searches < _MAX_SEARCHES):
         return _look_up(mapping, key)
     node.searches += 1
-    data, size, _ = inside(key)
     for child in _children(node):
-        if child.key_size == size and same_bytes(child.key, data, size):
-            found = child
+        found = child if Text(child.key, child.key_size, False) == key else found
     return (True, value_of(found)) if found else (False, None)
 
 
