@@ -108,11 +108,23 @@ def _run(passes: Any, module: Any, builder: Any) -> None:
 
 
 def object_code(module: Any) -> bytes:
-    return bytes(target().emit_object(module))
+    return bytes(_emit(target().emit_object, module))
 
 
 def assembly(module: Any) -> str:
-    return str(target().emit_assembly(module))
+    return str(_emit(target().emit_assembly, module))
+
+
+def _emit(emit: Callable[[Any], Any], module: Any) -> Any:
+    """x86 would make branches of some conditional moves, though rows are hard to predict.
+
+    The option is the whole process's, so it is set back for Numba's other users.
+    """
+    binding.set_option("udfkit", "-x86-cmov-converter=false")
+    try:
+        return emit(module)
+    finally:
+        binding.set_option("udfkit", "-x86-cmov-converter=true")
 
 
 def uses_jit_link() -> bool:
