@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import operator
 import random
 from datetime import date, timedelta
@@ -200,3 +201,74 @@ def test_what_is_not_built_in_full():
     days = [date.min, date(1969, 12, 31), date(2024, 2, 29), date.max]
     columns = zip(*itertools.product(days, days, [-1, 0, 25]))
     assert uk.verify(uk.udf(days_apart, strict=True), *map(pa.array, columns))
+
+
+def grown(tags: list[str]) -> str:
+    tags.append("é")
+    tags[0] = tags[0].upper()
+    return "|".join(tags)
+
+
+def widened(numbers: list[int]) -> str:
+    numbers.append(0.5)
+    numbers.reverse()
+    return str(numbers)
+
+
+def searched(tags: list[str], numbers: list[int]) -> str:
+    found = "b" in tags, "a long one, of over thirty-two bytes" in tags, len(tags) in numbers
+    return f"{found} {tags[1:]} {numbers}"
+
+
+@pytest.mark.parametrize("item", [pa.int64(), pa.int16()])
+@pytest.mark.parametrize("rare", ["z", "ü"])
+def test_a_call_that_changes_its_list_changes_no_other(item, rare):
+    rng = random.Random(0)
+    words = ["a", "b", "", "bb", "a long one, of over thirty-two bytes"]
+    tags = [rng.choices(words, k=rng.randrange(10)) + [rare] * (n == 3000) for n in range(ROWS)]
+    numbers = [rng.choices(range(9), k=rng.randrange(10)) for _ in range(ROWS)]
+    table = pa.table({"t": tags, "n": pa.array(numbers, pa.list_(item))})
+    calls = {grown: "t", widened: "n", searched: "tn"}
+    select = {f.__name__: uk.udf(f, strict=True)(*map(uk.col, on)) for f, on in calls.items()}
+    select |= {"has": "list_contains(t, 'bb')", "size": "len(t)"}
+    plan = uk.compile(table.schema, select)
+    assert plan(table).to_pydict() == {
+        "grown": [grown(list(each)) for each in tags],
+        "widened": [widened(list(each)) for each in numbers],
+        "searched": list(map(searched, tags, numbers)),
+        "has": ["bb" in each for each in tags],
+        "size": list(map(len, tags)),
+    }
+    assert "vetted(" in plan.source
+
+
+def test_extremes_keep_their_order_among_nans_and_zeros():
+    def ends(values: list[float]) -> str:
+        return f"{min(values)} {max(values)}"
+
+    rng = random.Random(0)
+    pools = [0.0, -0.0], [0.0, -0.0, 1.0], [1.0, -2.0, math.inf, -math.inf], [*range(30), math.nan]
+    rows = [rng.choices(rng.choice(pools), k=rng.randint(1, 40)) for _ in range(ROWS)]
+    table = pa.table({"v": pa.array(rows, pa.list_(pa.float64()))})
+    rows = table["v"].to_pylist()
+    select = {"ends": uk.udf(ends, strict=True)(uk.col("v")), "low": "list_min(v)"}
+    got = uk.compile(table.schema, select | {"high": "list_max(v)"})(table).to_pydict()
+    assert got["ends"] == list(map(ends, rows))
+    for name, extreme in ("low", min), ("high", max):
+        wanted = [extreme(row, key=lambda x: (x != x, x)) for row in rows]
+        assert list(map(repr, got[name])) == list(map(repr, wanted))
+
+
+@pytest.mark.parametrize("where", [None, "n % 3 > 0", "n % 50 = 0", "length(s) > 4"])
+def test_text_is_vetted_by_the_block(where):
+    def shown(s: str) -> str:
+        return f"{len(s)} {s[::-1]} {sum(c in 'aé' for c in s)}"
+
+    texts = [None if n % 11 == 0 else "abc" * (n % 17) + "é" * (n == 2500) for n in range(ROWS)]
+    table = pa.table({"s": chunked(texts, pa.string(), random.Random(0)), "n": range(ROWS)})
+    plan = uk.compile(table.schema, {"r": uk.udf(shown, strict=True)(uk.col("s")), "n": "n"}, where)
+    got = plan(table).to_pydict()
+    assert got["n"] and got["r"] == [
+        None if texts[n] is None else shown(texts[n]) for n in got["n"]
+    ]
+    assert "vetted(" in plan.source

@@ -171,6 +171,25 @@ def test_loops_that_pass_over_most_characters():
     check(failing, _around_windows("1237a"))
 
 
+def test_sums_of_tests():
+    class Scale:
+        def is_worth(self, c):
+            return 2 if c == "a" else c == "b"
+
+    scale = Scale()
+
+    def summed(text: str):
+        plain = sum(c.isdigit() for c in text), sum([c in "aé" or not c.isalpha() for c in text])
+        nested = sum(c == d for c in text if c != " " for d in "ab")
+        return plain, nested, sum(scale.is_worth(c) for c in text)
+
+    def failing(text: str):
+        return sum(int(c) > 2 for c in text)
+
+    check(summed, _around_windows("ab/ 1é٣"))
+    check(failing, _around_windows("1237a"))
+
+
 def test_one_byte_replaced_and_ends_stripped():
     def cleaned(text: str):
         return text.replace(" ", "-"), text.strip(), text.rstrip("a "), text.isascii()

@@ -14,9 +14,9 @@ from udfkit.codegen.sifting import Sifted, sift
 from udfkit.codegen.steps import (
     ALIVE,
     AT,
-    END,
     EXIT,
     PACK,
+    PEN,
     ROW,
     WORD,
     WORD_AT,
@@ -32,7 +32,7 @@ from udfkit.layouts.nested import Lending
 from udfkit.lower import BOOL, INT, Session
 from udfkit.lower.types import Const, Record, Type
 
-_LOOP_VARIABLES = {WORD, ALIVE, WORD_AT, I, ROW, AT, END}
+_LOOP_VARIABLES = {WORD, ALIVE, WORD_AT, I, ROW, AT, PEN}
 _WORD = "word", INT
 _WITH_FIELDS = calls.Outcome, primitives.Prepared, Sifted
 
@@ -91,8 +91,8 @@ class Emitter:
         self.texts: dict[Step, str] = {step: step.stem for step in _LOOP_VARIABLES}
         self.levels: dict[Step, Level] = {step: step.level for step in _LOOP_VARIABLES}
         self.counts: collections.Counter[str] = collections.Counter()
-        self.ends: dict[Step, str] = {}
-        """For each write of text, the variable that holds how much the output has."""
+        self.pens: dict[Step, str] = {}
+        """For each write of text, the variable that holds its output's pen."""
         self.retries: list[str] = []
         """Words of the rows where a call needs CPython, and so the stage's general form."""
 
@@ -145,12 +145,12 @@ class Emitter:
         first = reset = self._call(primitives.arena_reset, mark)
         # What lies in an output's free room is lost when a value is written there.
         costly = [step for step in self.stage.steps if step.is_costly and step.level is Level.ROW]
-        if len(self.ends) == 1 and (end := self.ends.get(costly[-1])):
-            output, _, value, *_ = costly[-1].inputs
+        if len(self.pens) == 1 and (pen := self.pens.get(costly[-1])):
+            value = costly[-1].inputs[2]
             if value.action is not primitives.together and any(x.is_pinned for x in costly):
-                given = mark, (self.texts[output], output.type), (end, INT)
-                first = self._call(primitives.arena_in_output, *given)
-        self.lines[Level.ROW].insert(0, first)
+                first = self._call(primitives.arena_in_output, mark, (pen, PEN.type))
+        if any(step not in self.pens for step in costly):
+            self.lines[Level.ROW].insert(0, first)
         self.lines[Level.PACKED].insert(0, reset)
 
     def _row_loop(self, body: list[str]) -> list[str]:
@@ -203,9 +203,9 @@ class Emitter:
             return
         if step.action is primitives.write_text:
             output = self._on_cursor(step.inputs[0])
-            end = self._assign("end", self._call(primitives.text_written, *output), Level.STAGE)
-            self.ends[step], self.texts[END] = end, end
-            self.lines[Level.ROW].append(f"{end} = {self._call_step(step)}")
+            pen = self._assign("pen", self._call(primitives.open_pen, *output), Level.STAGE)
+            self.pens[step], self.texts[PEN] = pen, pen
+            self.lines[Level.ROW].append(f"{pen} = {self._call_step(step)}")
             return
         if isinstance(step.action, str):
             if step.action is PACK:

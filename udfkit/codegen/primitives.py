@@ -4,6 +4,7 @@ from ctypes import c_uint8
 from typing import Any, NamedTuple
 
 from udfkit.codegen.job import STAGING, job
+from udfkit.layouts.binary import Pen
 from udfkit.layouts.bitmaps import append_bits, first_bits
 from udfkit.layouts.blocks import ROOM
 from udfkit.layouts.buffers import BUFFER_SIZE, writer
@@ -244,24 +245,30 @@ def write(layout: Any, output: Any, at: int, value: Any, valid: bool) -> None:
     layout.write(output[1], at, value, valid)
 
 
-def text_written(layout: Any, output: Any) -> int:
-    """A loop carries this in a register: every row's stores would wait for a load of it."""
-    return general(layout.end_of(output[0], job().written)) if job().rows else 0
+def open_pen(layout: Any, output: Any) -> Pen:
+    return layout.pen(output[0], layout.end_of(output[0], job().written) if job().rows else 0)
 
 
-def write_text(layout: Any, output: Any, at: int, value: Any, valid: bool, end: int) -> int:
-    code, later = attempt(_write_text, layout, output, at, value, valid, end)
-    return end if unlikely(code != status.OK) else general(later)
+def write_text(layout: Any, output: Any, at: int, value: Any, valid: bool, pen: Pen) -> Pen:
+    code, later = attempt(_write_text, layout, output, at, value, valid, pen)
+    return pen if unlikely(code != status.OK) else later
 
 
-def _write_text(layout: Any, output: Any, at: int, value: Any, valid: bool, end: int) -> int:
-    return layout.write_after(output[0], at, value, valid, end)
+def _write_text(layout: Any, output: Any, at: int, value: Any, valid: bool, pen: Pen) -> Pen:
+    return layout.write_with(pen, output[0], at, value, valid)
 
 
-def arena_in_output(mark: Any, output: Any, end: int) -> None:
+def arena_in_output(mark: Any, pen: Pen) -> None:
     """Reset the arena to the free room of a text output, so that a result needs no copy."""
-    data, room = output[0][2].data, output[0][2].capacity - PADDING
-    arena.reset(mark if unlikely(room - end < _LEAST_ROOM) else (mark[0], data + end, data + room))
+    arena.reset((mark[0], pen.data + pen.end, pen.data + pen.limit))
+    if unlikely(pen.end > pen.limit - _LEAST_ROOM):
+        _reset_aside(mark)
+
+
+@outlined
+def _reset_aside(mark: Any) -> None:
+    """A call, so that LLVM leaves the test before it a branch."""
+    arena.reset(mark)
 
 
 def open_staging(layout: Any, output: Any) -> Address:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from udfkit.codegen import primitives
 from udfkit.codegen.decompose import Decomposer, Parts, Pieces
-from udfkit.codegen.steps import ALIVE, AT, BATCH, END, FALSE, TRUE, WORD, WORD_AT, Step
+from udfkit.codegen.steps import ALIVE, AT, BATCH, FALSE, PEN, TRUE, WORD, WORD_AT, Step
 from udfkit.expr import bound
 from udfkit.layouts import Layout, layout_of
 from udfkit.layouts.binary import Binary
@@ -162,7 +162,7 @@ def _writes(
     value = steps.as_step(parts.value)
     present = steps.for_row(TRUE if layout.is_flat else steps.is_present(parts))
     if isinstance(layout, Binary):
-        operands = layout, output, AT, value, present, END
+        operands = layout, output, AT, value, present, PEN
         return [steps.call("", primitives.write_text, *operands, is_costly=True)]
     if not (layout.is_streamed and is_whole):
         arguments = layout, output, AT, value, present

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from udfkit.codegen import primitives
+from udfkit.layouts.binary import PEN_TYPE
 from udfkit.lower import ADDRESS, BOOL, INT, Session
 from udfkit.lower.types import Const, Record, Type
 
@@ -53,13 +54,14 @@ class Step:
         return [operand for operand in self.operands if isinstance(operand, Step)]
 
 
-def _variable(name: str, level: Level) -> Step:
-    return Step(name, name, (), INT, level, is_free=True)
+def _variable(name: str, level: Level, kind: Type = INT) -> Step:
+    return Step(name, name, (), kind, level, is_free=True)
 
 
 # The variables of the loops themselves.
 WORD, ALIVE, WORD_AT = (_variable(name, Level.WORD) for name in ("word", "alive", "word_at"))
-I, ROW, AT, END = (_variable(x, Level.ROW) for x in ("i", "row", "at", "end"))  # noqa: E741
+I, ROW, AT = (_variable(x, Level.ROW) for x in ("i", "row", "at"))  # noqa: E741
+PEN = _variable("pen", Level.ROW, PEN_TYPE)
 PACK = "pack"
 BATCH = "batch"
 EXIT = "exit"

@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Sequence
 from ctypes import c_int32, c_int64, c_uint8
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from udfkit.layouts.base import Layout
 from udfkit.layouts.buffers import MALFORMED, OUT_OF_MEMORY, ensure, give_up, too_long
-from udfkit.lower import PADDING, Address, attempt, decline, inside, outlined
-from udfkit.lower.types import Record
+from udfkit.lower import ADDRESS, INT, PADDING, Address, attempt, decline, general, inside, outlined
+from udfkit.lower.types import Record, Shape
 from udfkit.lowlevel.arena import allocate, begin_call
 from udfkit.lowlevel.intrinsics import (
     AHEAD,
@@ -18,6 +18,7 @@ from udfkit.lowlevel.intrinsics import (
     copy,
     fill,
     high_lanes,
+    least,
     load_lanes,
     most,
     move,
@@ -129,6 +130,20 @@ class Offsets(Layout):
         return int(self.offset.from_address(written[1].address + rows * self.row_bits // 8).value)
 
 
+class Pen(NamedTuple):
+    """Where an output's text goes on. A loop carries it, which spares each row many loads."""
+
+    end: int
+    """Of the bytes so far."""
+    limit: int
+    """The greatest end that the buffer and the offsets allow."""
+    data: Address
+    offsets: Address
+
+
+PEN_TYPE = Record(Shape(Pen, Pen._fields), (INT, INT, ADDRESS, ADDRESS))
+
+
 class Binary(Offsets):
     buffer_count = 3
 
@@ -161,24 +176,28 @@ class Binary(Offsets):
         return prefilter(offsets + 64 * word, limit, data, *given)
 
     def write(self, target: Any, row: int, value: Any, valid: bool) -> None:
-        self.write_after(target, row, value, valid, self.end_of(target, row))
+        self.write_with(self.pen(target, self.end_of(target, row)), target, row, value, valid)
 
-    def write_after(self, target: Any, row: int, value: Any, valid: bool, start: int) -> int:
-        """`write`, given where the last row's bytes end. It gives where these end.
+    def pen(self, target: Any, end: int) -> Pen:
+        limit = target[2].capacity - PADDING
+        limit = least(limit, 2**31 - 1) if self.row_bits == 32 else limit
+        return Pen(general(end), limit, target[2].data, target[1].data)
 
-        The value may be a tuple of pieces. One that is not may already lie at `start`, or after it.
-        """
-        pieces, end = value if isinstance(value, tuple) else (value,), start
+    def write_with(self, pen: Pen, target: Any, row: int, value: Any, valid: bool) -> Pen:
+        """The value may be a tuple of pieces. One that is not may lie at the pen, or after it."""
+        pieces, end = value if isinstance(value, tuple) else (value,), pen.end
         for piece in pieces:
             end += len(piece) if valid else 0
-        self.extend(target, row, start, end)
-        ensure(target + 2, end + PADDING)
-        to = target[2].data + start
+        if unlikely(end > pen.limit):
+            self.extend(target, row, pen.end, end)
+            ensure(target + 2, end + PADDING)
+            pen = self.pen(target, pen.end)
+        pen.offsets.view(self.offset, "offsets")[row + 1], to = end, pen.data + pen.end
         prefetch(to + AHEAD)
         if valid and (isinstance(value, tuple) or inside(value).data != to):
             for piece in pieces:
                 to = copy(to, inside(piece).data, len(piece))
-        return end
+        return Pen(end, pen.limit, pen.data, pen.offsets)
 
     def sizes(self, rows: int, written: Sequence[Any] = ()) -> list[int]:
         return [*super().sizes(rows), self.item_count(written, rows)]

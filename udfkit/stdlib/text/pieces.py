@@ -277,13 +277,13 @@ def word_item(value: str | bytes, index: Static[int], sep: None = None, maxsplit
 
 @implements(protocol.rsplit_item, fold=False)
 def rsplit_item(value: Any, index: Static[int], sep: str | bytes, maxsplit: int = -1) -> Any:
-    if index > 0:
+    if index > 0 and not (is_constant(maxsplit) and index == maxsplit == 1):
         return rsplit(value, sep, maxsplit)[index]
     _require_separator(value, sep)
     stop, limit, number = size_of(value), word(maxsplit), 0
     while True:
         at = locate(value, sep, 0, stop, True) if number != limit else -1
-        if number == -1 - index or (at < 0 and index == 0):
+        if number == -1 - index or (at >= 0 if index == 1 else at < 0 and index == 0):
             return part(value, 0 if at < 0 else at + size_of(sep), stop)
         if at < 0:
             raise IndexError
