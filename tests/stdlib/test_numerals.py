@@ -92,8 +92,12 @@ def test_the_remainder_of_a_long_numeral():
     def rest(text: str, modulus: int):
         return int(text) % 97, int(len(text) / 2) % 3, int(text, 36) % modulus
 
+    def computed(text: str, modulus: int):
+        return int(text, 16) % 10**8, int(text, 36) % (modulus + 1)
+
     texts = ["7", "-12", "3214282912345698765432161182", "9" * 600, "9" * 30 + "!"]
-    check(rest, itertools.product(texts, [1, 97, 2**32 - 1]))
+    for function in rest, computed:
+        check(function, itertools.product([*texts, "z" * 40], [1, 97, 2**32, 2**42 - 1]))
     check(rest, [("12", 0), ("12", -5), ("12", 2**40)])
 
 

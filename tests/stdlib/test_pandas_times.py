@@ -147,6 +147,7 @@ ARITHMETIC = """
     d / k; d / x; d // k; d / e; d // e; d % e; divmod(d, e)[1]; d / np.timedelta64(1, "D")
     d // timedelta(hours=1); timedelta(1) / d; d.floor("D"); d.round("h"); d.ceil("min"); f"{d}"
     datetime(2024, 1, 1) + d; date(2024, 1, 1) - d; d.as_unit("ms"); d in {timedelta(0)}
+    a + pd.DateOffset(months=k); b - pd.DateOffset(years=k, weeks=1, days=-k, hours=k)
     (a if k > 0 else b).hour; sorted([a, b, CUTOFF])[1]; sum([d, e], pd.Timedelta(0))
 """
 

@@ -306,6 +306,11 @@ class Expressions(Scopes):
             ), ast.Mod(), ast.Name() | ast.Constant():
                 if args and not self.body.is_trusted and self.evaluate(name) == constant(int):
                     return self._int_modulo(self._spread(args), node.right)
+            case ast.Call(ast.Name("int") as name, [_, _] as args, []), ast.Mod(), _:
+                if not self.body.is_trusted and self.evaluate(name) == constant(int):
+                    if (read := self.numeral(self._spread(args))).type.python is Numeral:
+                        return self._int_modulo(read.fields, node.right)
+                    return self.binary(node.op, read, self.evaluate(node.right))
             case _, ast.Pow(), ast.UnaryOp(ast.USub()) if not self.body.is_trusted:
                 a, b = self.evaluate(node.left), self.evaluate(node.right)
                 is_mixed = int_type(a) and isinstance(b.type, Int)

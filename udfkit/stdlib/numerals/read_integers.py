@@ -133,7 +133,7 @@ def numeral_modulo(modulus: int, text: str | bytes, base: int = 10) -> int:
     if (
         unlikely(inside(text).size > (_SAFE_DIGITS if base == 10 else 12))
         and 2 <= base <= 36
-        and 0 < modulus < 2**32
+        and 0 < modulus <= 2**42  # Four more digits then fit a word.
     ):
         rest = _running_remainder(inside(text).data, inside(text).size, word(base), word(modulus))
         if rest >= 0:

@@ -8,7 +8,17 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from udfkit.lower import Refusal, Static, compile_time, decline, folding, implements, inside
+from udfkit.lower import (
+    Fields,
+    Refusal,
+    Static,
+    compile_time,
+    decline,
+    folding,
+    implements,
+    inside,
+    represents,
+)
 from udfkit.lower.expressions import Expressions
 from udfkit.lower.overloads import foldable, special
 from udfkit.lower.types import Const, Value, constant
@@ -126,6 +136,11 @@ def _define_sum(target: Any) -> None:
     def of_offset(a: pd.Timestamp, b: Static[Offset]) -> Any:
         return _shifted(a, _read_offset(b, target(0, 1)))
 
+    @implements(target)
+    def of_computed_offset(a: pd.Timestamp, b: pd.DateOffset) -> Any:
+        months, seconds = inside(b)
+        return _shifted(a, _Shift(target(0, months), 0, target(0, seconds)))
+
 
 _define_sum(operator.add)
 _define_sum(operator.sub)
@@ -219,6 +234,21 @@ class _Shift(NamedTuple):
     seconds: int = 0
     is_anchored: bool = False
     """Whether getting to that day counts as the first of the months."""
+
+
+@represents(pd.DateOffset)
+class _Computed(Fields):
+    """An offset whose counts are a row's."""
+
+    months: int
+    seconds: int
+
+
+@implements(pd.DateOffset)
+def new_offset(
+    *, years: int = 0, months: int = 0, weeks: int = 0, days: int = 0, hours: int = 0
+) -> Any:
+    return _Computed(12 * years + months, 3600 * (hours + 24 * (days + 7 * weeks)))
 
 
 @compile_time
