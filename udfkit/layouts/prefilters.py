@@ -11,11 +11,14 @@ from udfkit.lower import PADDING, Address, Static, outlined, stack
 from udfkit.lowlevel.intrinsics import (
     below,
     count_ones,
+    equal_lanes,
+    load_lanes,
     shift_down,
+    splat,
     trailing_zeros,
     unrolled,
 )
-from udfkit.lowlevel.strings import head, may_start
+from udfkit.lowlevel.strings import head
 
 __udfkit_unchecked__ = True
 
@@ -98,7 +101,11 @@ def by_needle(offsets: Any, limit: int, data: Address, given: Any) -> tuple[int,
 
 
 def _hits(at: Address, probe: int) -> int:
-    return may_start(at, probe, probe >> 8, probe >> 16, probe >> 24)
+    """Of 32 places, those with the probe's bytes."""
+    span, hits = probe >> 24, -1
+    for offset, byte in (0, probe), (span >> 1, probe >> 8), (span, probe >> 16):
+        hits &= equal_lanes(load_lanes(at + offset), splat(byte))
+    return hits
 
 
 def _row_at(offsets: Any, place: int) -> int:

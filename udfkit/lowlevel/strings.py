@@ -32,7 +32,6 @@ from udfkit.lowlevel.intrinsics import (
     most,
     or_lanes,
     shift_down,
-    splat,
     trailing_zeros,
     unlikely,
 )
@@ -344,10 +343,3 @@ def head(word: int, size: int) -> int:
 def head_of(value: bytes) -> int:
     """The `head` of a constant of at most HEAD bytes."""
     return int.from_bytes(bytes([len(value)]) + value, "little", signed=len(value) == HEAD)
-
-
-def may_start(data: Address, first: int, middle: int, last: int, span: int) -> int:
-    """Of 32 places, those with a needle's first, middle and last bytes. The last is at `span`."""
-    ends = equal_lanes(load_lanes(data), splat(first))
-    ends &= equal_lanes(load_lanes(data + span), splat(last))
-    return ends & equal_lanes(load_lanes(data + (span >> 1)), splat(middle))

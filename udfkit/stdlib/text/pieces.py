@@ -40,7 +40,7 @@ from udfkit.lowlevel.strings import (
 )
 from udfkit.lowlevel.task import pace, spend_on
 from udfkit.stdlib.text import buffer, utf8
-from udfkit.stdlib.text.search import byte_marks, is_byte, locate
+from udfkit.stdlib.text.search import byte_marks, is_byte, is_short, locate, occurrences
 from udfkit.stdlib.text.tables import ascii_members, is_member, member_lanes, passes
 
 __udfkit_unchecked__ = True
@@ -365,6 +365,7 @@ def join(sep: Any, items: Any, /) -> Any:
     return buffer.finish(out, sep, ascii)
 
 
+@outlined
 def _replace(value: Any, old: Any, new: Any, count: int, found: int) -> Any:
     data, size = inside(value).data, size_of(value)
     spend_on(size)
@@ -380,9 +381,18 @@ def _replace(value: Any, old: Any, new: Any, count: int, found: int) -> Any:
     return buffer.finish(out, value, is_narrow(value) & is_narrow(new))
 
 
-@outlined
-def _replace_any(value: Any, old: Any, new: Any, count: int, found: int) -> Any:
-    return _replace(value, old, new, count, found)
+def _replace_all(value: Any, old: Any, new: Any) -> Any:
+    data, size = inside(value).data, size_of(value)
+    out, done = buffer.new(size), 0
+    for at in occurrences(value, old):
+        out, done = (
+            buffer.put_value(buffer.put(out, data + done, at - done), new),
+            at + size_of(old),
+        )
+    if done:
+        out = buffer.put(out, data + done, size - done)
+    made = buffer.finish(out, value, is_narrow(value) & is_narrow(new))
+    return made if done else value
 
 
 @implements(str.replace, bytes.replace)
@@ -394,7 +404,9 @@ def replace(value: Any, old: str | bytes, new: str | bytes, count: int = -1, /) 
         before, after = splat(inside(old).data[0]), splat(inside(new).data[0])
         copy(start := allocate(size), data, size, lambda lanes: swap_lanes(lanes, before, after))
         return like(value, start, size, is_narrow(value))
+    if _is_whole(count) and is_short(old):
+        return _replace_all(value, old, new)
     limit, found = word(count), locate(value, old, 0, size)
     if found < 0:
         return value
-    return (_replace if is_constant(old) else _replace_any)(value, old, new, limit, found)
+    return _replace(value, old, new, limit, found)

@@ -1,6 +1,7 @@
 """Finding one run of bytes in another, a vector at a time, and always in linear time."""
 
 import operator
+from collections.abc import Iterator
 from ctypes import c_int64
 from typing import Any
 
@@ -22,11 +23,13 @@ from udfkit.lowlevel.intrinsics import (
     count_ones,
     equal_lanes,
     free,
+    keep_bits,
     leading_zeros,
     least,
     load_lanes,
     malloc,
     most,
+    shift_down,
     splat,
     trailing_zeros,
     unlikely,
@@ -34,7 +37,6 @@ from udfkit.lowlevel.intrinsics import (
 from udfkit.lowlevel.strings import (
     WINDOW,
     Bytes,
-    may_start,
     part,
     require_alike,
     same_bytes,
@@ -42,7 +44,7 @@ from udfkit.lowlevel.strings import (
     size_of,
     window,
 )
-from udfkit.lowlevel.task import pace, spend_on
+from udfkit.lowlevel.task import spend, spend_on
 from udfkit.stdlib.text.utf8 import index_of, offset_of
 
 __udfkit_unchecked__ = True
@@ -52,20 +54,36 @@ _MOST_MISSES = 8
 """Of a long needle's head, with no match after it. Any number of them would be quadratic."""
 
 
-def _is_byte(data: Address, needle: Address, at: int) -> int:
-    return equal_lanes(load_lanes(data + at), splat(needle[at]))
+def _is_byte(data: Address, byte: Address) -> int:
+    return equal_lanes(load_lanes(data), splat(byte[0]))
 
 
-def _may_start(data: Address, needle: Address, count: int) -> int:
-    last = count - 1
-    return may_start(data, needle[0], needle[last >> 1], needle[last], last)
+def _may_start(data: Address, size: int, needle: Address, count: int) -> int:
+    """Of up to WINDOW bytes, those from which a needle's first, middle and last lie in place.
+
+    The masks are shifted, not the loads, which would stall on text that has just been written.
+    """
+    hits = window(_is_byte, data, size, needle)
+    if count > 1:
+        for at in (count - 1 >> 1, count - 1):
+            hits &= shift_down(window(_is_byte, data, size, needle + at), at)
+    return hits
+
+
+def _starts(data: Address, needle: Address, count: int) -> bool:
+    """Whether a place that `_may_start` gave does."""
+    if count <= _PROBES:
+        return True
+    if count > 8:
+        return same_if(True, data, needle, count)
+    return keep_bits(data.view(c_int64)[0] ^ needle.view(c_int64)[0], 8 * count) == 0
 
 
 def _in_window(data: Address, places: int, needle: Address, count: int, backward: bool) -> int:
-    hits = window(_may_start, data, places, needle, count)
+    hits = _may_start(data, places + count - 1, needle, count)
     while hits:
         bit = 63 - leading_zeros(hits) if backward else trailing_zeros(hits)
-        if count <= _PROBES or same_if(True, data + bit, needle, least(count, PADDING)):
+        if _starts(data + bit, needle, count):
             return bit
         hits ^= 1 << (bit & 63)
     return -1
@@ -75,14 +93,14 @@ def _in_window(data: Address, places: int, needle: Address, count: int, backward
 def _in_windows(
     data: Address, places: int, needle: Address, count: int, backward: Static[bool]
 ) -> int:
-    done = 0
+    done, step = 0, WINDOW - count + 1
     while done < places:
-        left = least(places - done, WINDOW)
+        left = least(places - done, step)
         at = places - done - left if backward else done
         if (found := _in_window(data + at, left, needle, count, backward)) >= 0:
             return at + found
-        done += WINDOW
-        pace(done)
+        done += step
+        spend(1)
     return -1
 
 
@@ -91,14 +109,14 @@ def _scan(data: Address, size: int, needle: Address, count: int, backward: bool)
     places = size - count + 1
     if unlikely(places <= 0):
         return -1
-    near = least(places, WINDOW)
+    near = least(places, WINDOW - count + 1)
     skipped = places - near if backward else 0
     if (found := _in_window(data + skipped, near, needle, count, backward)) >= 0:
         return skipped + found
-    if not unlikely(places > WINDOW):
+    if not unlikely(size > WINDOW):
         return -1
-    skipped = 0 if backward else WINDOW
-    found = _in_windows(data + skipped, places - WINDOW, needle, count, backward)
+    skipped = 0 if backward else near
+    found = _in_windows(data + skipped, places - near, needle, count, backward)
     return -1 if found < 0 else skipped + found
 
 
@@ -140,15 +158,37 @@ def _search(data: Address, size: int, needle: Address, count: int, backward: Sta
 
 
 @compile_time
-def _is_short(needle: str | bytes) -> bool:
-    return 0 < len(needle if isinstance(needle, bytes) else needle.encode()) <= PADDING
+def _size_of_constant(needle: str | bytes) -> int:
+    return len(needle if isinstance(needle, bytes) else needle.encode())
+
+
+def is_short(needle: Any) -> bool:
+    return is_constant(needle) and 0 < _size_of_constant(needle) <= PADDING
+
+
+def occurrences(value: Any, needle: Any) -> Iterator[int]:
+    """The offsets of a short constant needle, none within another."""
+    data, size, _ = inside(value)
+    wanted, count = inside(needle).data, _size_of_constant(needle)
+    spend_on(size)
+    base = free = 0
+    while True:
+        hits = _may_start(data + base, least(size - base, WINDOW), wanted, count)
+        while hits:
+            at, hits = base + trailing_zeros(hits), hits & hits - 1
+            if at >= free and _starts(data + at, wanted, count):
+                yield at
+                free = at + count
+        if not unlikely(size - base > WINDOW):
+            return
+        base += WINDOW - count + 1
 
 
 def locate(value: Any, needle: Any, start: int, stop: int, backward: bool = False) -> int:
     """The offset of the first or last `needle` between two offsets, or -1."""
     data, size = inside(value).data + start, stop - start
-    if is_constant(needle) and _is_short(needle):
-        found = _scan(data, size, inside(needle).data, size_of(needle), backward)
+    if is_short(needle):
+        found = _scan(data, size, inside(needle).data, _size_of_constant(needle), backward)
     elif is_constant(value) and size_of(needle) == 1:
         found = _scan(data, size, inside(needle).data, 1, backward)
     else:
@@ -169,7 +209,7 @@ def is_byte(needle: Any) -> bool:
 def byte_marks(value: Any, needle: Any, at: int) -> int:
     """A bit for each of the next WINDOW bytes that is the needle, and one for the value's end."""
     left = size_of(value) - at
-    found = window(_is_byte, inside(value).data + at, least(left, WINDOW), inside(needle).data, 0)
+    found = window(_is_byte, inside(value).data + at, least(left, WINDOW), inside(needle).data)
     return found | (left < WINDOW) << left
 
 
@@ -233,9 +273,9 @@ def contains(value: str | bytes, sub: Needle) -> bool:
 
 def _count_byte(data: Address, size: int, byte: Address) -> int:
     spend_on(size)
-    total, at = count_ones(window(_is_byte, data, least(most(size, 0), WINDOW), byte, 0)), WINDOW
+    total, at = count_ones(window(_is_byte, data, least(most(size, 0), WINDOW), byte)), WINDOW
     while unlikely(at < size):
-        total += count_ones(window(_is_byte, data + at, least(size - at, WINDOW), byte, 0))
+        total += count_ones(window(_is_byte, data + at, least(size - at, WINDOW), byte))
         at += WINDOW
     return assume(total, LENGTH)
 
