@@ -4,6 +4,7 @@ Nothing is linked or run. It prints, as JSON, the units' undefined symbols and t
 of each expression. With no expression, it compiles what `udfkit check` runs, and the driver.
 """
 
+import importlib
 import json
 import runpy
 import sys
@@ -14,8 +15,6 @@ from llvmlite import binding
 
 import udfkit as uk
 from udfkit import system
-from udfkit.jit import linkers
-from udfkit.runtime import worker
 
 PROCESSORS = {
     "apple": system.Processor("arm64-apple-darwin23.0.0", "apple-m1", ""),
@@ -23,6 +22,8 @@ PROCESSORS = {
 }
 KINDS = {"a": pa.int64(), "b": pa.int64(), "x": pa.float64(), "s": pa.string(), "d": pa.date32()}
 
+system.processor = lambda: PROCESSORS[sys.argv[1]]  # The compiler's modules ask as they load.
+linkers, worker = map(importlib.import_module, ["udfkit.jit.linkers", "udfkit.runtime.worker"])
 undefined, formats, loaded = set(), set(), []
 
 
@@ -49,7 +50,7 @@ def plans_of_the_check():
 
 binding.initialize_all_targets()
 binding.initialize_all_asmprinters()
-system.processor, linkers.Linker.link = lambda: PROCESSORS[sys.argv[1]], record
+linkers.Linker.link = record
 if sys.argv[1] == "apple":
     system.glibc_behind = lambda name: ()
 

@@ -24,19 +24,20 @@ other:
 
 
 class Operation(NamedTuple):
-    """In its IR, `%x`, `%y` and `%z` are the operands, and the last line of each way defines `%r`.
+    """In its IR, `%x` and `%y` are the operands, and the last line of each way defines `%r`.
 
     `{i64}` is that type or a vector of it, as are the others. `{lanes}` marks a vector intrinsic.
     """
 
     name: str
     result: str
-    operands: str
-    """A letter for each, from the vector ABI: it varies, is uniform, or is linear in the lane."""
+    arity: int
     general: str
     ways: tuple[tuple[str, str], ...] = ()
     """Shorter ways, in order. The first part of each defines `%large`, which is zero in each lane
     that the second can take."""
+    step: int = 1
+    """A line of a short way that has `#` in it is repeated for lanes that are so far apart."""
 
     @property
     def symbol(self) -> str:
@@ -47,16 +48,17 @@ class Operation(NamedTuple):
         return self._define(0, f"{self.general}\n  ret {{{self.result}}} %r")
 
     def declarations(self, lanes: int) -> str:
-        variant = f"_ZGV_LLVM_N{lanes}{self.operands}_{self.symbol}({self.symbol}.{lanes})"
+        variant = f"_ZGV_LLVM_N{lanes}{'v' * self.arity}_{self.symbol}({self.symbol}.{lanes})"
         return (
             f'declare {self._signature(0)} "vector-function-abi-variant"="{variant}"\n'
             f"declare {self._signature(lanes)}"
         )
 
     def vector_definition(self, lanes: int) -> str:
-        body = ""
+        body, firsts = "", range(0, lanes, self.step)
         for large, short in self.ways:
-            way = _WAY.format(large=large, short=short, lanes=lanes)
+            lines = (x.replace("#", str(at)) for x in short.splitlines() for at in firsts)
+            way = _WAY.format(large=large, short="\n".join(dict.fromkeys(lines)), lanes=lanes)
             body += re.sub(
                 r"(%(?![xy]\b)[a-z]\w*|^[a-z]+(?=:))", rf"\1.{len(body)}", way, flags=re.M
             )
@@ -64,8 +66,7 @@ class Operation(NamedTuple):
         return self._define(lanes, body.replace("RESULT", f"{{{self.result}}}"))
 
     def _signature(self, lanes: int) -> str:
-        kinds = ("{i64}" if letter == "v" else "i64" for letter in self.operands)
-        operands = ", ".join(f"{kind} %{name}" for kind, name in zip(kinds, "xyz"))
+        operands = ", ".join(f"{{i64}} %{name}" for name in "xy"[: self.arity])
         suffix = f".{lanes}" if lanes else ""
         return _typed(f"{{{self.result}}} @{self.symbol}{suffix}({operands}) {_ATTRIBUTES}", lanes)
 
@@ -93,12 +94,12 @@ _SMALL_PRODUCT = """%a = shl {i64} %x, splat (i64 32)
   %d = ashr {i64} %b, splat (i64 32)
   %r = mul {i64} %c, %d"""
 PRODUCT = Operation(
-    "product", "i64", "vv", "%r = mul {i64} %x, %y", ((_PAST_32_BITS, _SMALL_PRODUCT),)
+    "product", "i64", 2, "%r = mul {i64} %x, %y", ((_PAST_32_BITS, _SMALL_PRODUCT),)
 )
 PRODUCT_OVERFLOWS = Operation(
     "product_overflows",
     "i1",
-    "vv",
+    2,
     """%p = call {{{i64}, {i1}}} @llvm.smul.with.overflow.{lanes}i64({i64} %x, {i64} %y)
   %r = extractvalue {{{i64}, {i1}}} %p, 1""",
     ((_PAST_32_BITS, "%r = and {i1} zeroinitializer, zeroinitializer"),),
@@ -130,12 +131,12 @@ _BY_FLOATS = f"""%half = lshr {{i64}} %y, splat (i64 1)
   %r = sub {{i64}} %g, splat (i64 {_ROUNDER})"""
 """For an odd y, x // y is (x - y // 2) / y to the nearest, which is at least 0.5 / y from a tie.
 Below 2**50, the two roundings of a product by the inverse cannot move it so far."""
-SMALL_QUOTIENT = Operation("small_quotient", "i64", "vv", _BY_INVERSE)
+SMALL_QUOTIENT = Operation("small_quotient", "i64", 2, _BY_INVERSE)
 """Of numbers under 2**31, by a constant that is not zero. It needs no vector variant."""
 QUOTIENT = Operation(
     "quotient",
     "i64",
-    "vv",
+    2,
     "%r = udiv {i64} %x, %y",
     ((_past(31), _BY_INVERSE), (_past(50), _BY_FLOATS)),
 )
@@ -146,37 +147,21 @@ _BY_ROUNDER = f"""%a = add {{i64}} %x, splat (i64 {_ROUNDER})
   %b = bitcast {{i64}} %a to {{double}}
   %r = fsub {{double}} %b, splat (double {_ROUNDER:#x})"""
 _TO_FLOAT_WAYS = () if system.processor().has("avx512dq") else ((_PAST_52_BITS, _BY_ROUNDER),)
-TO_FLOAT = Operation("to_float", "double", "v", "%r = sitofp {i64} %x to {double}", _TO_FLOAT_WAYS)
-
-
-class _Prefetch(Operation):
-    """Of an array's address, a row and a row's bytes. It gives zero.
-
-    LLVM vectorises no loop that has a prefetch of its own. The vector form takes its first lane's
-    operands, so the loop's addresses stay out of vector registers. `general` is repeated for each
-    line that a round may read, with its offset for `#`.
-    """
-
-    def definition(self) -> str:
-        return self._define(0, "ret i64 0")
-
-    def vector_definition(self, lanes: int) -> str:
-        body = f"""%skipped = mul i64 %y, %z
-  %first = add i64 %x, %skipped
-  %size = mul i64 %z, {lanes}"""
-        body += "".join(self.general.replace("#", str(at)) for at in range(0, 16 * lanes, 64))
-        return self._define(lanes, body + "\n  br label %done\ndone:\n  ret {i64} zeroinitializer")
-
-
-_LINE = f"""
-  %is_read# = icmp ugt i64 %size, #
-  br i1 %is_read#, label %line#, label %done
-line#:
-  %at# = add i64 %first, #
-  %place# = inttoptr i64 %at# to ptr
-  call void @llvm.prefetch.p0(ptr %place#, i32 0, i32 {3 if LANES_OF_REGISTER < 8 else 2}, i32 1)"""
+TO_FLOAT = Operation("to_float", "double", 1, "%r = sitofp {i64} %x to {double}", _TO_FLOAT_WAYS)
+_ZERO = "and {i64} %x, zeroinitializer"
+_LEVEL = 3 if LANES_OF_REGISTER < 8 else 2
 """A loop that takes a whole line each round is quicker if they wait in the second-level cache."""
-PREFETCH = _Prefetch("prefetch", "i64", "ulu", _LINE)
+_EACH_LINE = f"""%a# = extractelement {{i64}} %x, i32 #
+  %b# = inttoptr i64 %a# to ptr
+  call void @llvm.prefetch.p0(ptr %b#, i32 0, i32 {_LEVEL}, i32 1)
+  %r = {_ZERO}"""
+_PREFETCH = "i64", 1, f"%r = {_ZERO}", ((f"%large = {_ZERO}", _EACH_LINE),)
+PREFETCHES = {step: Operation(f"prefetch{step}", *_PREFETCH, step) for step in (4, 8)}
+"""Of an address, by the rows to a line. They give zero.
+
+LLVM vectorises no loop that has a prefetch of its own. Nor may a row's number be an operand: its
+two cost models can then disagree, at which it aborts.
+"""
 _UNLESS_NEAR_A_TIE = """start:
   %v = bitcast {{operand}} %x to {{double}}
   {estimate}
@@ -239,10 +224,10 @@ _ROOT = """%is_lowest = fcmp oeq {double} %v, splat (double 0xFFF0000000000000)
   %twice = fadd {double} %near, %near
   %rest = fdiv {double} %residue, %twice"""
 POWERS = {
-    exponent: _Power(name, "double", "v", _UNLESS_NEAR_A_TIE.format(estimate=ir, exponent=exponent))
+    exponent: _Power(name, "double", 1, _UNLESS_NEAR_A_TIE.format(estimate=ir, exponent=exponent))
     for name, exponent, ir in (("square", 2.0, _SQUARE), ("root", 0.5, _ROOT))
 }
-_OPERATIONS = PREFETCH, PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT, *POWERS.values()
+_OPERATIONS = PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT, *PREFETCHES.values(), *POWERS.values()
 
 
 def put_off(ir: str, lanes: int, keeper: str) -> tuple[str, str]:

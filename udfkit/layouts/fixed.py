@@ -14,7 +14,7 @@ from udfkit.layouts.blocks import bit_words, padded
 from udfkit.layouts.gathering import Kept, gathered_bits
 from udfkit.lower import BOOL, FLOAT, INT, WIDE, Address, Int, as_type, assemble, macro
 from udfkit.lower.arithmetic import call_operation
-from udfkit.lower.types import TUPLE, Record, Value, bits_of
+from udfkit.lower.types import TUPLE, Record, Value, bits_of, known
 from udfkit.lowlevel.integers import assume, unsigned, wide
 from udfkit.lowlevel.intrinsics import AHEAD, prefetch
 from udfkit.stored import limits
@@ -23,9 +23,9 @@ __udfkit_unchecked__ = True
 
 
 @macro
-def _prefetch_in_loop(code: Any, *args: Value) -> Value:
-    operands = (code.operand(arg, INT) for arg in args)
-    return Value(INT, (call_operation(code, vector_variants.PREFETCH, *operands),))
+def _prefetch_in_loop(code: Any, address: Value, words: Value) -> Value:
+    prefetch = vector_variants.PREFETCHES[8 if known(words) == 1 else 4]
+    return Value(INT, (call_operation(code, prefetch, address.operand),))
 
 
 def _integer(type: pa.DataType) -> Int:
@@ -67,7 +67,7 @@ class Numbers(Layout):
         return self.look_past(cursor[2], row)
 
     def look_past(self, target: Any, row: int) -> int:
-        return _prefetch_in_loop(int(target) + AHEAD, row, self.row_bits // 8)
+        return _prefetch_in_loop(int(target + row * self.words) + AHEAD, self.words)
 
     def as_stored(self, value: Any) -> Any:
         return as_type(value, FLOAT) if self.is_float else assume(value, self.stored)
