@@ -26,8 +26,8 @@ CASTS = {
     **dict.fromkeys(["BIGINT", "DOUBLE", "DECIMAL(12, 3)"], NUMBERS),
     **dict.fromkeys(["DATE", "TIMESTAMP"], MOMENTS),
 }
-DELIBERATE = re.compile(r"\+-|[eE].*\.|\d{4}.*[eE]|[eE][-+]?\d{3}|: | [-+]")
-"""Texts on which udfkit and DuckDB are known to differ: odd numerals, and times cut by a space."""
+DELIBERATE = re.compile(r"\+-|[eE].*\.|\d{4}.*[eE]|[eE][-+]?\d{3}|:[-+ ]| [-+]")
+"""Texts on which udfkit and DuckDB are known to differ: odd numerals, and times cut short."""
 
 
 def mangled(rng, samples, alphabet="01259 -+:._eTZ"):

@@ -308,6 +308,7 @@ def test_strptime_takes_the_spaces_and_letters_that_cpython_does():
 
     rows = [("2024-1- 5", f"%Y-%u-%{letter}") for letter in "mdHIMSjUW"]
     check(read, [*rows, ("2024-1- 5", "%G-%u-%V"), ("k5", "\u212a%H")], declined=1)
+    check(read, [(f"2064-W{week}-4", "%G-W%V-%u") for week in ("0", "00", "1")], declined=2)
 
 
 def zone_file(changes, offsets, rule):

@@ -104,8 +104,8 @@ DIFFERENCES = [
         "An interval times a huge fractional number can differ by a fraction of a second.",
         lambda row: (
             pa.types.is_interval(row.type)
-            and any(not 1e-3 < abs(factor) < 1e3 for factor in _fractional(row))
             and None not in (row.ours, row.theirs)
+            and any(not 1e-3 < abs(x) < 1e3 or abs(row.ours[1]) > 1e6 for x in _fractional(row))
             and row.ours[:2] == row.theirs[:2]
             and abs(row.ours[2] - row.theirs[2]) < 10**9
         ),

@@ -42,8 +42,10 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
             )
             # LLVM prints a remark if it cannot give the width asked for, and llvmlite has no way to
             # catch one. So it is first asked only to interleave, which it does, in silence, to
-            # exactly the loops that it can vectorise.
-            trial = loop.replace(f'vectorize.width", i32 {lanes}', 'interleave.count", i32 2')
+            # exactly the loops that it can vectorise. Given no choice of width, its two cost models
+            # cannot disagree, at which it would abort.
+            trial = loop.replace(f'vectorize.width", i32 {lanes}', 'vectorize.width", i32 1')
+            trial = trial.replace('interleave.count", i32 1', 'interleave.count", i32 2')
             if forced and "vector.body" not in str(llvm.optimize(early, symbol, trial)):
                 return llvm.optimize(ir, symbol, trial)
             return llvm.optimize(early, symbol, loop, afterwards=rest)

@@ -202,8 +202,9 @@ def _set_lanes(module: Any, lanes: int) -> None:
         seen.add(id(block))
         if any(id(target) in seen for target in block.terminator.operands):
             width = module.add_metadata(["llvm.loop.vectorize.width", ir.IntType(32)(lanes)])
-            loop = module.add_metadata([width])
-            loop.operands = (loop, width)
+            rounds = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(1)])
+            loop = module.add_metadata([width, rounds])
+            loop.operands = (loop, width, rounds)
             block.terminator.set_metadata("llvm.loop", loop)
             return
 

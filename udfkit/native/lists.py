@@ -34,4 +34,4 @@ def scan_for_extreme(items: list[Any], is_least: bool) -> float:
         if item is not None:
             found = item if (item < found if is_least else item > found) else found
             is_ordered &= item == item
-    return found if is_ordered else math.nan  # type: ignore[no-any-return]
+    return found if is_ordered else math.nan

@@ -53,11 +53,12 @@ def _as_set(code: Any, items: Value, item: Value) -> Value:
 @compile_time
 def _is_scanned_blindly(items: Type, item: Type) -> bool:
     """Whether to compare one more item costs little, and can do nothing else."""
-    is_alike = isinstance(items, List) and items.element.python is item.python
-    return is_alike and item.python in (int, str, bytes) and not isinstance(items.element, Union)
+    if not isinstance(items, List) or isinstance(items.element, Union):
+        return False
+    return items.element.python is item.python and item.python in (int, str, bytes)
 
 
-def _is_among(items: list[Any], item: Any) -> bool:
+def _is_among(items: Any, item: Any) -> bool:
     """Four at a time: where a loop over a short list ends is mispredicted on nearly every row."""
     at, is_found = 0, False
     while at < len(items):

@@ -90,7 +90,7 @@ def _directives() -> dict[str, Step]:
         "S": Step(_NUMBER, _SECOND, 2, 0, 61),
         "j": Step(_NUMBER, _YEARDAY, 3, 1, 366),
         **dict.fromkeys("UW", Step(_NUMBER, _WEEK, 2, 0, 53)),
-        "V": Step(_NUMBER, _WEEK, 2, 1, 53),
+        "V": Step(_NUMBER, _WEEK, 2, 0, 53),
         "w": Step(_EXACT, _WEEKDAY, 1, 0, 6),
         "u": Step(_EXACT, _WEEKDAY, 1, 1, 7),
         "f": Step(_FRACTION, _MICROS),
@@ -280,7 +280,7 @@ def _day(letters: int, found: Any) -> int:
         return days_of(from_ordinal(new_date(year, 1, 1).toordinal() + found[_YEARDAY] - 1))
     weekday = (found[_WEEKDAY] + 6) % 7
     if letters & _bits("V"):
-        if found[_WEEK] == 53 or not 1 < year < 9999:
+        if not 0 < found[_WEEK] < 53 or not 1 < year < 9999:
             decline()  # Versions differ on a week that the year lacks.
         return days_of(from_iso_week(year, found[_WEEK], weekday + 1))
     new_year = new_date(year, 1, 1)
