@@ -84,7 +84,8 @@ def _compare(tree, table, rows, types, seen):
             call, [types[a] for a in tree.args], args, types[tree], their_type, *outcome
         )
         is_same = oracle.same(row.ours, row.theirs) and row.we_failed == row.they_failed
-        if is_same and their_type in (row.type, pa.null()):
+        exported = str(row.type).replace("extension<arrow.json>", "string")
+        if is_same and (their_type in (row.type, pa.null()) or str(their_type) == exported):
             ours.agreed.update([at] * (their_type == row.type))
         elif not (_is_unordered(tree, row, at, seen) or oracle._is_deliberate(row)):
             found.append(oracle.describe(row))

@@ -282,9 +282,7 @@ def disagreements(call):
             they_failed[at],
         )
         agree = same(row.ours, row.theirs) and row.we_failed == row.they_failed
-        exported = str(type).replace("extension<arrow.json>", "string")  # As DuckDB exports it.
-        is_typed_alike = their_type in (type, pa.null()) or str(their_type) == exported
-        if not (agree and is_typed_alike) and not _is_deliberate(row):
+        if not (agree and their_type in (type, pa.null())) and not _is_deliberate(row):
             found.append(row)
     return found
 
