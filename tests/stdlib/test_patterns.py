@@ -147,3 +147,20 @@ def test_random_patterns(seed):
     alphabets = ["ab", "abc ", "aAbcéÉ1٣ \nKk😀"]
     texts = ["".join(rng.choices(rng.choice(alphabets), k=rng.randrange(9))) for _ in range(300)]
     assert sum(agrees(compiled, function, (text,)) for text in texts) > 200, pattern
+
+
+@pytest.mark.parametrize(
+    "source",
+    [r"(\w+)=(\d+)", r"\b[aé]{2}\s?==1", r"(?:a|1é)+ =", r"[^=]é(?<=aé)1", rb"[a\xc3]+\xa91"],
+)
+def test_a_false_start_skips_to_the_literal(source):
+    pattern, rng = re.compile(source), random.Random(0)
+
+    def spans(text: str):
+        return [
+            m.span() for m in pattern.finditer(text.encode() if type(source) is bytes else text)
+        ]
+
+    texts = ["".join(rng.choices("aaé1 ==", k=rng.randrange(90))) for _ in range(500)]
+    assert any(map(spans, texts))
+    check(spans, texts)

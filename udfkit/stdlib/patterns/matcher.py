@@ -12,13 +12,14 @@ import enum
 import functools
 import itertools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from udfkit.lower import INT, PADDING, Refusal, compile_time, from_source, stack
 from udfkit.lower.types import TUPLE, Record
 from udfkit.lowlevel.task import spend
 from udfkit.stdlib.patterns import steps
-from udfkit.stdlib.patterns.characters import lead_bytes, span
+from udfkit.stdlib.patterns.characters import EVERYTHING, lead_bytes, span
 from udfkit.stdlib.patterns.syntax import (
     NO_NEED,
     UNBOUNDED,
@@ -73,6 +74,8 @@ def matcher(data, resume, end, forbidden, marks):
         else:
             if resume > last_start:
                 return False
+            if (starts := starts + 1) == 2 and (resume := {second_start}) < 0:
+                return False
             start = at = {start}
             label, resume = 0, start + 1
             {marks} = -1
@@ -101,6 +104,11 @@ def matcher_for(pattern: re.Pattern[Any], mode: Mode) -> Any:
     return from_source(writer.source(), writer.namespace)
 
 
+def _ungrouped(nodes: Sequence) -> Iterator[Node]:
+    for node in nodes:
+        yield from _ungrouped(node.body) if isinstance(node, Group) else [node]
+
+
 class _Writer:
     def __init__(self, pattern: re.Pattern[Any], mode: Mode) -> None:
         self.tree, self.mode, self.groups = tree_of(pattern), mode, pattern.groups
@@ -108,7 +116,7 @@ class _Writer:
         self.namespace["__udfkit_unchecked__"] = True
         self.lines: list[str] = []
         self.numbers = itertools.count(1)
-        self.variables = ["again", "label", "start", "at", "floor", "rounds"]
+        self.variables = ["again", "label", "start", "at", "floor", "rounds", "starts"]
         self.saved = [f"{side}{n}" for n in sorted(self.tree.optional) for side in ("from", "to")]
         """The variables that going back to a choice restores."""
         self.saved += ["closed"] if self.saved else []
@@ -141,6 +149,7 @@ class _Writer:
         return _MATCHER.format(
             room=self.pushes and self.pushes + _SPARE_FRAMES,
             last_start="end" if is_search else "resume",
+            second_start=self.second_start(nodes) if is_search and not prefix else "resume",
             variables=" = ".join([*self.variables, "closed", *marks]),
             is_bounded=self.mode is Mode.BOUNDED_SEARCH,
             most_rounds=_MOST_ROUNDS,
@@ -220,6 +229,18 @@ class _Writer:
         if nodes and isinstance(nodes[0], Group):
             return self.prefix(nodes[0].body)
         return b"".join(itertools.takewhile(bool, map(self.spelling, nodes)))
+
+    def second_start(self, nodes: Sequence) -> str:
+        """After one false start, where to go on by the first literal of all matches, or else -1."""
+        flat, before = list(_ungrouped(nodes)), 0
+        for at, node in enumerate(flat):
+            if literal := self.prefix(tuple(flat[at:]))[:PADDING]:
+                narrow = before | span(0x80, 0xFF) if self.tree.is_text else before
+                members = self.constant(steps.byte_set(narrow))
+                return f"back_from({self.constant(literal)}, {members}, data, resume, end)"
+            if not isinstance(node, Anchor):
+                before |= node.chars if isinstance(node, Run) else EVERYTHING
+        return "resume"
 
     def spelling(self, node: Node) -> bytes:
         """The bytes of a node that is one particular character. Other nodes have none."""

@@ -135,6 +135,16 @@ def skip_to(literal: bytes, data: Address, at: int, end: int) -> int:
     return end if found < 0 else found
 
 
+def back_from(literal: bytes, members: Any, data: Address, at: int, end: int) -> int:
+    """Where the members start that lead up to the first literal, or -1 if there is none."""
+    found = locate(Bytes(data, end), literal, at, end)
+    if found >= 0 and members.is_negated and not members.ranges:
+        return at
+    while found > at and has(members, data[found - 1]):
+        found -= 1
+    return found
+
+
 def take_again(data: Address, at: int, end: int, start: int, stop: int, ignores_case: bool) -> int:
     """The position after another copy of what a group matched."""
     size = stop - start
