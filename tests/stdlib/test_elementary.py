@@ -119,8 +119,8 @@ def test_a_formula_with_branches_has_cpythons_bits():
     assert result["r"].to_pylist() == list(map(formula, a, b))
 
 
-@pytest.mark.parametrize("exponent", [2, 0.5])
-def test_a_square_and_a_root_have_the_librarys_bits(exponent):
+@pytest.mark.parametrize("exponent", [2, 0.5, 3, 4, 7, 12])
+def test_constant_powers_have_the_librarys_bits(exponent):
     @uk.udf(strict=True)
     def in_a_loop(values: list[float]) -> list[float]:
         return [native.libm("pow", value, exponent) for value in values]

@@ -163,4 +163,4 @@ def test_a_false_start_skips_to_the_literal(source):
 
     texts = ["".join(rng.choices("aaé1 ==", k=rng.randrange(90))) for _ in range(500)]
     assert any(map(spans, texts))
-    check(spans, texts)
+    check(spans, zip(texts))

@@ -168,8 +168,9 @@ _UNLESS_NEAR_A_TIE = """start:
   %stretched = fmul {{double}} %rest, splat (double 1.03125)
   %moved = fadd {{double}} %near, %stretched
   %is_off = fcmp one {{double}} %moved, %near
-  %is_huge = fcmp ogt {{double}} %near, splat (double 0x4590000000000000)
-  %is_tiny = fcmp olt {{double}} %near, splat (double 0x3A50000000000000)
+  %size = call {{double}} @llvm.fabs.{{lanes}}f64({{double}} %near)
+  %is_huge = fcmp {over} {{double}} %size, splat (double 0x4590000000000000)
+  %is_tiny = fcmp olt {{double}} %size, splat (double 0x3A50000000000000)
   %is_zero = fcmp oeq {{double}} %v, zeroinitializer
   %is_small = xor {{i1}} %is_tiny, %is_zero
   %is_extreme = or {{i1}} %is_huge, %is_small
@@ -195,7 +196,8 @@ done:
   %r = bitcast {{double}} %so_far to {{result}}
   ret {{result}} %r"""
 """glibc's `pow` errs by under 0.515 ULP for results from 2**-90 to 2**90. So if 33/32 of the
-nearest float's error is still no tie, that float is what it gives. Its NaNs are the same too."""
+nearest float's error is still no tie, that float is what it gives. A square's and a root's NaNs are
+the same too."""
 
 
 class _Power(Operation):
@@ -212,6 +214,16 @@ class _Power(Operation):
         return f"define {self._signature(lanes)} alwaysinline {{\n{body}\n}}"
 
 
+_TIMES = """%near# = fmul {double} %nearA, %nearB
+  %negated# = fneg {double} %near#
+  %lost# = call {double} @llvm.fma.{lanes}f64({double} %nearA, {double} %nearB, {double} %negated#)
+  %half# = call {double} @llvm.fma.{lanes}f64({double} %nearA, {double} %restB, {double} %lost#)
+  %rest# = call {double} @llvm.fma.{lanes}f64({double} %restA, {double} %nearB, {double} %half#)
+  """
+_ROUNDED = """%sum = fadd {double} %near#, %rest#
+  %near = call {double} @llvm.copysign.{lanes}f64({double} %sum, {double} %near#)
+  %taken = fsub {double} %near, %near#
+  %rest = fsub {double} %rest#, %taken"""
 _SQUARE = """%near = fmul {double} %v, %v
   %negated = fneg {double} %near
   %rest = call {double} @llvm.fma.{lanes}f64({double} %v, {double} %v, {double} %negated)"""
@@ -223,10 +235,25 @@ _ROOT = """%is_lowest = fcmp oeq {double} %v, splat (double 0xFFF0000000000000)
   %residue = call {double} @llvm.fma.{lanes}f64({double} %negated, {double} %near, {double} %v)
   %twice = fadd {double} %near, %near
   %rest = fdiv {double} %residue, %twice"""
-POWERS = {
-    exponent: _Power(name, "double", 1, _UNLESS_NEAR_A_TIE.format(estimate=ir, exponent=exponent))
-    for name, exponent, ir in (("square", 2.0, _SQUARE), ("root", 0.5, _ROOT))
-}
+
+
+def _whole_power(exponent: int) -> str:
+    """By squaring and multiplying pairs of floats, which hold about 100 bits."""
+    ir, power = "%near1 = fadd {double} %v, splat (double -0.0)\n  ", 1
+    for bit in bin(exponent)[3:]:
+        for other in (power, 1)[: 1 + int(bit)]:
+            ir += _TIMES.replace("A", str(power)).replace("B", str(other))
+            ir = ir.replace("#", str(power := power + other))
+    return ir.replace("%rest1,", "zeroinitializer,") + _ROUNDED.replace("#", str(power))
+
+
+def _power(exponent: float, estimate: str, over: str = "ogt") -> Operation:
+    ir = _UNLESS_NEAR_A_TIE.format(estimate=estimate, exponent=float(exponent), over=over)
+    return _Power(f"power{exponent}", "double", 1, ir)
+
+
+POWERS = {0.5: _power(0.5, _ROOT), 2: _power(2, _SQUARE)}
+POWERS |= {n: _power(n, _whole_power(n), over="ugt") for n in range(3, 13)}
 _OPERATIONS = PRODUCT, PRODUCT_OVERFLOWS, QUOTIENT, TO_FLOAT, *PREFETCHES.values(), *POWERS.values()
 
 

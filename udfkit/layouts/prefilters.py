@@ -53,7 +53,7 @@ def by_size(offsets: Any, limit: int, data: Address, given: Any) -> tuple[int, i
     """Given a mask of sizes."""
     rows, sizes = 0, given[0]
     for row in range(64):
-        rows |= _has_size(sizes, offsets[row + 1] - offsets[row]) << row
+        rows |= 1 << row if _has_size(sizes, offsets[row + 1] - offsets[row]) else 0
     return (rows, 0) if _is_sound(offsets, limit) else OPEN
 
 
@@ -74,7 +74,7 @@ def by_head(
         is_found = False
         for wanted in heads:
             is_found |= own == wanted
-        rows |= is_found << row
+        rows |= 1 << row if is_found else 0
     return 0, rows
 
 
