@@ -59,7 +59,14 @@ def _view_near_end(data: Address, start: int, size: int, limit: int) -> bytes:
 
 @outlined
 def ascend(offsets: Any, count: int, limit: int) -> bool:
-    """Whether the offsets of so many rows are in order, from zero up to `limit`."""
+    """Whether the offsets of so many rows are in order, from zero up to `limit`.
+
+    It prefetches as many more, for the next block.
+    """
+    at = 0
+    while at < count:
+        prefetch((offsets + count + at).view(c_uint8))
+        at += 16
     is_wrong, row = (offsets[0] < 0) | (offsets[count] > limit), 0
     while row < count:
         is_wrong |= offsets[row + 1] < offsets[row]
@@ -229,7 +236,6 @@ class PlainBinary(Binary):
     def look_on(self, cursor: Any, row: int) -> None:
         offsets, size, data = cursor[2]
         prefetch(data + size + offsets[row])
-        prefetch((offsets + row).view(c_uint8) + AHEAD)
 
     def value(self, values: Any, row: int) -> bytes:
         offsets, _, data = values

@@ -137,7 +137,8 @@ class Items:
                 if not self.items.is_valid(cursor, start + at):
                     decline()
         if type(self.items) is Numbers:
-            prefetch((cursor[2] + start).view(c_uint8) + AHEAD)
+            for line in (0, 64):
+                prefetch((cursor[2] + start).view(c_uint8) + AHEAD + line)
         if is_packed:
             return Packed(cursor[2] + start, count)
         if (items := self.read_already(block[2])) is not None or _is_read_in_place(self.items):
