@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from udfkit.errors import InputError
 from udfkit.jit import cache
 
-_SECONDS = {(False, False): 1.1, (False, True): 0.35, (True, False): 0.12, (True, True): 0.01}
+_SECONDS = {(False, False): 1.1, (False, True): 0.2, (True, False): 0.12, (True, True): 0.01}
 """What a small compile takes, by whether the compiler has started and the code is cached."""
 _FIRST_ROWS, _FEW_ROWS = 32, 1000
 _TELLING, _LONGEST_STEP = 0.002, 0.05
