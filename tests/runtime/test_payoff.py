@@ -155,3 +155,33 @@ def test_rows_that_are_known_to_follow_count(monkeypatch):
         plan = uk.compile(batch.schema, {"r": "n + 1"})
         assert plan._on_part(batch, None, to_come)["r"] == pa.arange(1, 20_001)
         assert plan.explain().split()[1] == way
+
+
+@ROWS
+def test_a_stop_iteration_fails_its_row_and_ends_no_loop(row):
+    @uk.udf
+    def first_vowel(s: str) -> str:
+        return next(c for c in s if c in "aé")
+
+    with switching_at(row):
+        assert uk.evaluate(first_vowel(uk.col("s")), TABLE, on_error="null").to_pylist() == [
+            *("a", None, None, "é", None, None)
+        ]
+
+
+@pytest.mark.filterwarnings("ignore::udfkit.FallbackWarning")
+def test_a_lone_call_that_does_not_compile_stays_in_cpython():
+    seen = []
+
+    @uk.udf
+    def noted(n: int, s: str | None) -> int:
+        seen.append(eval("n"))
+        return 28 // n
+
+    select = {"r": noted(uk.col("n"), uk.col("s")), "s": "s"}
+    plan = uk.compile(TABLE.schema, select, on_error="null")
+    assert plan(TABLE)["r"].to_pylist() == [7, None, None, 4, 14, 3] and plan.failed_rows == 1
+    assert "since nothing compiles" in plan.explain()
+    with pytest.raises(uk.EvaluationError, match=r"row 2: noted\(n=0, s=None\) failed"):
+        uk.compile(TABLE.schema, select)(TABLE)
+    assert seen == [4, 0, 7, 2, 9, 4, 0]

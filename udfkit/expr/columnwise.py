@@ -6,13 +6,26 @@ interpreter then runs the same rows again, so the functions must be pure.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
 from typing import Any
 
 from udfkit.expr import bound
 
 Values = Sequence[Any]
+
+
+def calls_of(
+    node: bound.Call, args: list[Values], count: int
+) -> tuple[Callable[[Any], Any], Iterable[Any]]:
+    """A function of one argument that makes a row's call, and that argument for each row."""
+    entry = node.function.entry
+    plain = [values for values, p in zip(args, node.function.parameters) if not p.optional]
+    if any(None in values for values in plain):
+        return lambda row: None if None in row[1] else entry(*row[0]), zip(zip(*args), zip(*plain))
+    if len(args) == 1:
+        return entry, args[0]
+    return lambda row: entry(*row), zip(*args) if args else [()] * count
 
 
 class Rows:
@@ -52,14 +65,8 @@ class Rows:
         return self.values(node.args[0])  # TRY, under which nothing has failed.
 
     def _call(self, node: bound.Call) -> Values:
-        entry, args = node.function.entry, [*map(self.values, node.args)]
-        if not args:
-            return [entry() for _ in self.numbers]
-        plain = [values for values, p in zip(args, node.function.parameters) if not p.optional]
-        if not any(None in values for values in plain):
-            return [*map(entry, *args)]
-        pairs = zip(zip(*args), zip(*plain))
-        return [None if None in needed else entry(*row) for row, needed in pairs]
+        call, items = calls_of(node, [*map(self.values, node.args)], len(self.numbers))
+        return [call(item) for item in items]  # `map` would take a StopIteration for its end.
 
     def _case(self, args: Sequence[bound.Node]) -> Values:
         if len(args) == 1 or not self.numbers:

@@ -45,6 +45,7 @@ CALLERS: list[Caller] = []
 
 _SCALARS = (int, float, str, type(None), bool, bytes, date, datetime, time, timedelta, Decimal)
 _PLAIN = {*_SCALARS, list, dict}
+_ABSENT = object()
 _WORDS = {"~~": "LIKE", "~~*": "ILIKE", "~~~": "GLOB"}
 _MAX_CHOICES = 1024
 
@@ -105,6 +106,7 @@ class Function(Generic[P, R]):
     def add(self, definition: Definition) -> Self:
         self.definitions.append(definition)
         self._choices.clear()
+        vars(self).pop("_direct", None)
         return self
 
     def without(self, choice: Choice) -> Function[..., Any] | None:
@@ -145,12 +147,19 @@ class Function(Generic[P, R]):
     def __call__(self, a: _Columnar, /, *args: Any, **kwargs: Any) -> Any: ...
     @typing.overload
     def __call__(self, a: Any, b: _Columnar, /, *args: Any, **kwargs: Any) -> Any: ...
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, first: Any = _ABSENT, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[misc]
         # `Series.apply` and `map` come here for every row.
-        if len(args) == 1 and type(args[0]) in _PLAIN and not kwargs and len(self.definitions) == 1:
-            definition = self.definitions[0]
-            if not definition.signature.body_asks:
-                return definition.body(args[0])
+        if type(first) in _PLAIN and not (args or kwargs) and (body := self._direct):
+            return body(first)
+        return self._call(args if first is _ABSENT else (first, *args), kwargs)
+
+    @functools.cached_property
+    def _direct(self) -> Callable[..., Any] | None:
+        """The body, if plain values need nothing chosen or filled in."""
+        only, *others = self.definitions
+        return None if others or only.signature.body_asks else only.body
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         others = [value for value in (*args, *kwargs.values()) if not isinstance(value, _SCALARS)]
         is_arrow = all([isinstance(value, pa.Array) for value in others])
         for caller in CALLERS if others else ():

@@ -32,6 +32,8 @@ def build(form: Form, outcome: Outcome, index: Any, assemble: Assemble, expands:
     values = as_objects(outcome.values, len(outcome.values))
     if native is None:
         return assemble(outcome.rows, values)
+    if (built := _of_texts(form, outcome, index, assemble)) is not None:
+        return built
     array = native.chunk(0) if native.num_chunks == 1 else native.combine_chunks()
     is_native = None
     if len(values):
@@ -65,6 +67,21 @@ def build(form: Form, outcome: Outcome, index: Any, assemble: Assemble, expands:
             frame.index, frame.columns = index, model.columns
             return frame.__finalize__(model)
     return assemble(np.arange(count), objects(np.arange(count)))
+
+
+def _of_texts(form: Form, outcome: Outcome, index: Any, assemble: Assemble) -> Any:
+    """A Series that shares compiled code's text, if CPython ran only the first rows."""
+    native, rows, values = outcome
+    done = len(rows)
+    if native.type != pa.large_string() or done == len(index) or (done and rows[-1] >= done):
+        return None
+    shown = [*values, *form.objects(native[done : done + 1].combine_chunks())]
+    model = assemble(np.arange(done + 1), as_objects(shown, done + 1))
+    if model.ndim > 1 or not isinstance(model.array, pd.arrays.ArrowStringArray):
+        return None
+    first = model.array.__arrow_array__().cast(native.type)
+    built = model.dtype.__from_arrow__(pa.chunked_array(first.chunks + native[done + 1 :].chunks))
+    return model._constructor(built, index, built.dtype, copy=False).__finalize__(model)
 
 
 def _take(part: Part, rows: Any) -> Part:

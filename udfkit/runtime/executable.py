@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from udfkit.runtime.compiled import CompiledQuery
     from udfkit.runtime.scheduler import Scheduler
 
+_ROWS_AT_ONCE = 2**14
+"""Of a query that is never compiled, those that are held as Python objects."""
+
 
 class Executable:
     """What is behind a plan, a filter or a call on columns.
@@ -52,7 +55,14 @@ class Executable:
         # Of a function that runs live and one that is frozen, each has its own decimal context.
         is_mixed = len({bool(self.compiler(function).refusals) for function in users}) > 1
         is_asked = any(function.strict or function.batch for function in users)
-        if is_eager or payoff.is_eager() or is_asked or is_mixed or disabled not in ((), []):
+        self.lone = self._lone_call()
+        if (
+            is_eager
+            or (payoff.is_eager() and not self.lone)
+            or is_asked
+            or is_mixed
+            or disabled not in ((), [])
+        ):
             self.compile()
             self.compiled.load()
         self.warn()
@@ -119,7 +129,9 @@ class Executable:
         if self._interpreted is None:
             is_live = any(code.refusals for code in self.compiler.functions.values())
             context = None if is_live else self.compiler.context
-            self._interpreted = InterpretedQuery(self.written, self.schema, self.raises, context)
+            self._interpreted = InterpretedQuery(
+                self.written, self.schema, self.raises, context, self.lone
+            )
         interpreted, count = self._interpreted, len(data if rows is None else rows)
         columns, advance = interpreted.admit(data), progress.begin(count)
         parts: list[pa.Table] = []
@@ -137,7 +149,11 @@ class Executable:
         try:
             with contextlib.suppress(Unfit):
                 interpreted.check(columns, count)
-                self._account.start(count, step) if count else step(0, 0)
+                if count and not self.lone:
+                    self._account.start(count, step)
+                else:
+                    for start in range(0, count or 1, _ROWS_AT_ONCE):
+                        step(start, min(start + _ROWS_AT_ONCE, count))
             if done < count or not parts:
                 self.compile()
                 self._account.close()
@@ -169,6 +185,17 @@ class Executable:
         names = (n.function.name if isinstance(n, bound.Call) else type(n).__name__ for n in nodes)
         types = (str(self.written.schema.field(index).type) for index in self.needed)
         return payoff.account_of(" ".join((*names, *types)), len(self.functions))
+
+    def _lone_call(self) -> bound.Call | None:
+        """The query's only work, if that is a call that does not compile: a loop would slow it."""
+        computed = [x for x in self.written.outputs.values() if not isinstance(x, bound.Column)]
+        if self.written.where or len(computed) != 1 or type(call := computed[0]) is not bound.Call:
+            return None
+        inner = [x.function for x in bound.walk(call.args) if isinstance(x, bound.Call)]
+        is_bare = all(each.builtin and each.name == "cast" for each in inner)
+        if not is_bare or call.function.builtin or call.function.batch:
+            return None
+        return None if self.compiler(call.function).instance else call
 
     def _frozen(self, node: bound.Node) -> bound.Node:
         if isinstance(node, bound.Call) and not node.function.builtin:

@@ -25,8 +25,9 @@ def describe(executable: Executable) -> str:
 def explain(executable: Executable, replayed: Mapping[str, int]) -> str:
     scheduler, written = executable.compiled.schedulers[0], executable.written
     fields = map(written.schema.field, executable.needed)
+    reason = "since nothing compiles" if executable.lone else "until compiling pays"
     sections = {
-        "Running": ["compiled" if executable.is_compiled else "interpreted, until compiling pays"],
+        "Running": ["compiled" if executable.is_compiled else f"interpreted, {reason}"],
         "Columns": (f"{f.name}: {f.type}{'' if f.nullable else ' not null'}" for f in fields),
         "Expressions": display.lines(written),
         "Passes": _passes(executable, scheduler),

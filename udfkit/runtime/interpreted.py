@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.expr import bound
-from udfkit.expr.columnwise import Rows
-from udfkit.expr.interpreter import Given, evaluate_rows
+from udfkit.expr.columnwise import Rows, Values, calls_of
+from udfkit.expr.interpreter import Failure, Given, error_of, evaluate_rows
 from udfkit.runtime import inputs
 from udfkit.runtime.morsels import no_columns, take
 from udfkit.stored import from_stored, to_stored
@@ -27,7 +27,10 @@ class Unfit(Exception):
 
 
 class InterpretedQuery:
-    """`context` is the decimal context to run in. With none, some function runs live."""
+    """`context` is the decimal context to run in. With none, some function runs live.
+
+    `lone` is the query's one computed output, if that is the only call that is not pure.
+    """
 
     def __init__(
         self,
@@ -35,12 +38,13 @@ class InterpretedQuery:
         schema: pa.Schema,
         raises: bool,
         context: decimal.Context | None,
+        lone: bound.Call | None = None,
     ) -> None:
         self._query, self._schema, self._raises, self._context = query, schema, raises, context
         self._needed, self._operands = inputs.needed_by(query), inputs.operands_of(query)
         calls = (node.function for node in bound.walk(query.roots) if isinstance(node, bound.Call))
         self._is_pure = bool(context) and not any(each.volatile or each.batch for each in calls)
-        self.failed_rows = 0
+        self._lone, self.failed_rows = lone, 0
 
     def admit(self, data: pa.Table | pa.RecordBatch) -> Columns:
         placement = inputs.place(self._query.schema, self._needed, [], data.schema, self._operands)
@@ -54,7 +58,7 @@ class InterpretedQuery:
         if not all(column.is_cpu for column in columns.values()):
             raise Unfit
         sizes = (columns[index].get_total_buffer_size() for index in self._operands)
-        if sum(sizes) > _MOST_BYTES and rows > 1:
+        if sum(sizes) > _MOST_BYTES and rows > 1 and not self._lone:
             raise Unfit
 
     def run(self, columns: Columns, rows: Sequence[int]) -> pa.Table:
@@ -75,15 +79,36 @@ class InterpretedQuery:
     def _evaluate(self, values: Given, rows: Sequence[int]) -> tuple[Sequence[int], Any]:
         """The rows that are kept, and each computed output's values for those."""
         query = self._query
+        every, args = Rows(rows, lambda column: values[column.index]), None
+        if self._lone:
+            with contextlib.suppress(Exception):
+                args = [*map(every.values, self._lone.args)]
+            if args:
+                return rows, dict.fromkeys(query.outputs, self._each(self._lone, args, rows))
         if self._is_pure:
             with contextlib.suppress(Exception):
-                every = Rows(rows, lambda column: values[column.index])
                 some = every.where(every.values(query.where)) if query.where else every
                 computed = (x for x in query.outputs.items() if not isinstance(x[1], bound.Column))
                 return some.numbers, {name: some.values(node) for name, node in computed}
         kept, results, failed = evaluate_rows(query, values, rows, self._raises)
         self.failed_rows += failed
         return kept, results
+
+    def _each(self, call: bound.Call, args: list[Values], rows: Sequence[int]) -> list[Any]:
+        """Make a call once for each row, in order."""
+        results: list[Any] = []
+        make, items = calls_of(call, args, len(rows))
+        for item in items:
+            try:
+                results.append(make(item))
+            except Exception as exception:
+                at = len(results)
+                if self._raises:
+                    failure = Failure(call, tuple(values[at] for values in args), exception)
+                    raise error_of(failure, rows[at]) from exception
+                results.append(None)
+                self.failed_rows += 1
+        return results
 
 
 def _rows_of(column: Any, rows: Sequence[int]) -> Any:

@@ -33,7 +33,7 @@ def _is_cased(code: int) -> bool:
 
 def _is_case_ignorable(character: str) -> bool:
     """Python does not tell this, but shows it: the rule for a final sigma looks past these."""
-    may_be = not character.isalpha() or unicodedata.category(character) == "Lm"
+    may_be = unicodedata.category(character) in {"Mn", "Me", "Cf", "Lm", "Sk", "Po", "Pi", "Pf"}
     return may_be and ("AΣ" + character).lower()[1] != ("AΣ" + character + "A").lower()[1]
 
 
