@@ -14,7 +14,7 @@ from udfkit import limits
 from udfkit.runtime import threads as pool
 from udfkit.runtime.groups import kernels
 from udfkit.runtime.groups.columns import gather, joined, scatter, take, values_of, widened
-from udfkit.runtime.groups.launch import PIECE, Array, empty, launch, pieces
+from udfkit.runtime.groups.launch import PIECE, Array, empty, launch, pieces, zeros
 from udfkit.runtime.groups.numbering import number_rows
 
 
@@ -34,11 +34,12 @@ class Arrangement:
     @cached_property
     def offsets(self) -> Array:
         """The place where each group starts, and where the last ends."""
-        offsets = np.zeros(self.count + 1, np.int32)
+        offsets = zeros(self.count + 1)
         if self.count <= 1:
             offsets[1:] = self.rows
             return offsets
-        launch(kernels.count, ((self.ids, *piece, offsets[1:]) for piece in pieces(self.rows)))
+        calls = ((self.ids, *piece, offsets[1:], self.count) for piece in pieces(self.rows))
+        launch(kernels.count, calls)
         return np.cumsum(offsets, out=offsets)
 
     @cached_property
@@ -46,8 +47,9 @@ class Arrangement:
         """The place of each row, unless that is its own number."""
         if self.count <= 1:
             return None
-        cursors, places = self.offsets.copy(), empty(self.rows)
-        launch(kernels.place, ((self.ids, *piece, cursors, places) for piece in pieces(self.rows)))
+        cursors, places = np.positive(self.offsets, out=empty(self.count + 1)), empty(self.rows)
+        calls = ((self.ids, *piece, cursors, self.count, places) for piece in pieces(self.rows))
+        launch(kernels.place, calls)
         return places
 
     @cached_property

@@ -25,7 +25,7 @@ _GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 _AHEAD = 48
 """Rows by which a prefetch comes before its use."""
 _CACHED_BITS = 17
-"""A hash table of more slots than this many bits count is worth prefetching."""
+"""A table of more slots than this many bits count is worth prefetching."""
 _FEW = 24
 """So many rows are sorted by insertion."""
 _DIGIT_BITS = 11
@@ -65,6 +65,8 @@ def number_near(
     """Like `number`, for words so close that each from `low` on has a slot of its own."""
     row, count, rows = 0, tally[0], tally[1]
     while row < rows:
+        if count >> _CACHED_BITS:
+            prefetch(slots + (words[least(row + _AHEAD, rows - 1)] - low))
         if unlikely((found := slots[words[row] - low]) == 0):
             firsts[count] = start + row
             slots[words[row] - low] = found = count = count + 1
@@ -183,9 +185,15 @@ def keep_most(total: Any, value: Any) -> None:
     total[0] = value if (value > so_far) | (value != value) else so_far
 
 
-def count(ids: Any, start: int, stop: int, sizes: Any) -> None:
+def _look_ahead(ids: Any, row: int, stop: int, table: Any, groups: int) -> None:
+    if groups >> _CACHED_BITS:
+        prefetch(table + ids[least(row + _AHEAD, stop - 1)])
+
+
+def count(ids: Any, start: int, stop: int, sizes: Any, groups: int) -> None:
     """Add up the rows of each group."""
     while start < stop:
+        _look_ahead(ids, start, stop, sizes, groups)
         sizes[ids[start]] += 1
         start += 1
 
@@ -196,9 +204,10 @@ def count_up(target: Any, start: int, stop: int) -> None:
         start += 1
 
 
-def place(ids: Any, start: int, stop: int, cursors: Any, places: Any) -> None:
+def place(ids: Any, start: int, stop: int, cursors: Any, groups: int, places: Any) -> None:
     """Give each row the next free place of its group."""
     while start < stop:
+        _look_ahead(ids, start, stop, cursors, groups)
         group = ids[start]
         at = cursors[group]
         places[start], cursors[group] = at, at + 1

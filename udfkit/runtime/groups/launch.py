@@ -28,6 +28,11 @@ def empty(count: int, dtype: Any = np.int32) -> Array:
     return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype, count)
 
 
+def zeros(count: int) -> Array:
+    (made := empty(count)).fill(0)
+    return made
+
+
 def pieces(rows: int) -> Iterator[tuple[int, int]]:
     return ((start, min(start + PIECE, rows)) for start in range(0, rows, PIECE))
 

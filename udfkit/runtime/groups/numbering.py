@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from udfkit.runtime.groups import kernels
 from udfkit.runtime.groups.columns import LARGE, is_view, joined, take_ascending, widened
-from udfkit.runtime.groups.launch import Array, call, cut, empty, launch
+from udfkit.runtime.groups.launch import Array, call, cut, empty, launch, zeros
 from udfkit.runtime.groups.words import words
 from udfkit.stored import family
 
@@ -74,7 +74,7 @@ def _of_words(chunks: list[Array]) -> Numbering:
         if high - low >= max(len(ids), 2**_FIRST_BITS):
             return _by_hashing(parts, ids)
     size = int(max(high - low + 1, 0))
-    slots, firsts, tally = np.zeros(size, np.int32), empty(size), np.zeros(2, np.int64)
+    slots, firsts, tally = zeros(size), empty(size), np.zeros(2, np.int64)
     for first, part in parts:
         tally[1] = len(part)
         call(kernels.number_near, part, first, ids[first:], low, slots, firsts, tally)
@@ -96,9 +96,8 @@ class _HashTable:
     """Open addressing. A slot holds zero, or one more than the number of a key."""
 
     def __init__(self, bits: int) -> None:
-        self.bits, self.count, self.slots = bits, 0, empty(2**bits)
+        self.bits, self.count, self.slots = bits, 0, zeros(2**bits)
         self.keys, self.firsts = empty(2 ** (bits - 1), np.int64), empty(2 ** (bits - 1))
-        self.slots.fill(0)
 
     def number(self, words: Array, ids: Array, start: int) -> int:
         """Number as many of the words as there is room for, and say how many that was."""
