@@ -266,9 +266,14 @@ def test_text_is_vetted_by_the_block(where):
 
     texts = [None if n % 11 == 0 else "abc" * (n % 17) + "é" * (n == 2500) for n in range(ROWS)]
     table = pa.table({"s": chunked(texts, pa.string(), random.Random(0)), "n": range(ROWS)})
-    plan = uk.compile(table.schema, {"r": uk.udf(shown, strict=True)(uk.col("s")), "n": "n"}, where)
+    plan = uk.compile(
+        table.schema,
+        {"r": uk.udf(shown, strict=True)(uk.col("s")), "n": "n", "has": "contains(s, 'cabcabca')"},
+        where,
+    )
     got = plan(table).to_pydict()
     assert got["n"] and got["r"] == [
         None if texts[n] is None else shown(texts[n]) for n in got["n"]
     ]
+    assert got["has"] == [None if texts[n] is None else "cabcabca" in texts[n] for n in got["n"]]
     assert "vetted(" in plan.source

@@ -211,10 +211,7 @@ class Binary(Offsets):
 
 
 class PlainBinary(Binary):
-    """Rows of a modest size whose offsets are sound, and which have PADDING bytes after them.
-
-    A vetted cursor holds the size of those rows, in place of the buffer's.
-    """
+    """Rows of a modest size whose offsets are sound, and which have PADDING bytes after them."""
 
     def __init__(self, type: pa.DataType, is_ascii: bool) -> None:
         super().__init__(type)
@@ -231,11 +228,12 @@ class PlainBinary(Binary):
             decline()
         if not ascend(offsets + start, stop - start, limit):
             decline()
-        return cursor[0], cursor[1], (offsets, size, data)
+        return cursor[0], cursor[1], (offsets, least(limit, first + size + 4 * PADDING), data)
 
     def look_on(self, cursor: Any, row: int) -> None:
-        offsets, size, data = cursor[2]
-        prefetch(data + size + offsets[row])
+        """A vetted cursor's limit is no further than a prefilter needs."""
+        offsets, limit, data = cursor[2]
+        prefetch(data + limit - offsets[0] + offsets[row])
 
     def value(self, values: Any, row: int) -> bytes:
         offsets, _, data = values

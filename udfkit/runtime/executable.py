@@ -195,7 +195,8 @@ class Executable:
         is_bare = all(each.builtin and each.name == "cast" for each in inner)
         if not is_bare or call.function.builtin or call.function.batch:
             return None
-        return None if self.compiler(call.function).instance else call
+        code = self.compiler(call.function)
+        return call if code.is_volatile and not code.instance else None  # Others may be memoized.
 
     def _frozen(self, node: bound.Node) -> bound.Node:
         if isinstance(node, bound.Call) and not node.function.builtin:
