@@ -70,9 +70,10 @@ def target(info):
 def machine(info):
     cpu, versions = info["cpu"], ", ".join(f"{n} {v}" for n, v in info["versions"].items())
     trial = f" **A trial, at {info['scale']} of the sizes.**" * (info["scale"] != 1)
+    vectors = " with AVX-512" * ("avx512f" in cpu.get("flags", ()))
     return (
-        f"{cpu.get('brand_raw', info['machine'])}, {cpu['count']} cores, {info['system']}, "
-        f"Python {info['python_version']}.\n{versions}.{trial}"
+        f"{cpu.get('brand_raw', info['machine'])}{vectors}, {cpu['count']} cores, "
+        f"{info['system']}, Python {info['python_version']}.\n{versions}.{trial}"
     )
 
 
