@@ -16,9 +16,14 @@ from llvmlite import binding
 import udfkit as uk
 from udfkit import system
 
+X86, AVX2 = "x86_64-unknown-linux-gnu", "+avx2,+fma,+bmi2"
+AVX512 = f"{AVX2},+avx512f,+avx512dq"
 PROCESSORS = {
     "apple": system.Processor("arm64-apple-darwin23.0.0", "apple-m1", ""),
     "sve": system.Processor("aarch64-unknown-linux-gnu", "neoverse-v1", "+neon,+sha2,+sve"),
+    "haswell": system.Processor(X86, "haswell", AVX2),
+    "skylake": system.Processor(X86, "skylake-avx512", AVX512),
+    "icelake": system.Processor(X86, "icelake-server", f"{AVX512},+avx512vbmi2"),
 }
 KINDS = {"a": pa.int64(), "b": pa.int64(), "x": pa.float64(), "s": pa.string(), "d": pa.date32()}
 

@@ -1,4 +1,4 @@
-"""Code for ARM Linux and for Apple Silicon, judged from any machine without running it."""
+"""Code for other processors, judged from any machine without running it."""
 
 import ctypes
 import json
@@ -41,6 +41,14 @@ def compiled_for(*arguments):
 def test_arm_has_vector_forms_and_llvm_says_nothing_about_sve():
     assembly = compiled_for("sve", *VECTOR_FORMS)["assembly"]
     assert not [text for text, form in VECTOR_FORMS.items() if not re.search(form, assembly[text])]
+
+
+@not_from_windows
+@pytest.mark.parametrize("name, register", [("haswell", "y"), ("skylake", "y"), ("icelake", "z")])
+def test_each_x86_has_loops_as_wide_as_suits_it(name, register):
+    forms = {"a + b": "vpaddq", "a * x": "vmulpd", "a // 7": "vpmul"}
+    for text, assembly in compiled_for(name, *forms)["assembly"].items():
+        assert re.search(rf"{forms[text]}.*%{register}mm", assembly), text
 
 
 @not_from_windows

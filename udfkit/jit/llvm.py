@@ -142,6 +142,8 @@ def new_target() -> Any:
     elif system.processor().has("avx512f"):
         # The vectoriser would gather a decimal's low words, at twice the cost of a shuffle.
         features += ",+prefer-no-gather,+prefer-no-scatter"
+        if system.processor().lanes == 8:  # Intel's would get four, which no vector variant has.
+            features += ",-prefer-256-bit"
     create = functools.partial(binding.Target.from_triple(triple).create_target_machine, name)
     if uses_jit_link():
         return create(features, opt=2, reloc="pic", codemodel="small")
