@@ -13,12 +13,15 @@ from rowwise.same import assert_same, by_pandas, python_calls
 
 import udfkit as uk
 
-has_engines = pytest.mark.skipif(pd.__version__ < "3", reason="engine= came with pandas 3")
+IS_PANDAS_2 = pd.__version__ < "3"
+has_engines = pytest.mark.skipif(IS_PANDAS_2, reason="engine= came with pandas 3")
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 @pytest.mark.parametrize("name", NATIVE)
 def test_unchanged_code_is_native(name):
+    if name == "filled" and IS_PANDAS_2:
+        pytest.skip("pandas 2 may let a change to a row through to the frame")
     function, data = NATIVE[name]
     data = data.set_axis(range(100, 100 + len(data)))
     assert_same(uk.apply(data, function, strict=True), by_pandas(data, function))
@@ -64,8 +67,9 @@ def test_a_categorical_is_mapped_by_category(strict):
         return str(kind).upper()
 
     assert_same(uk.apply(trips["kind"], shout, strict=strict), trips["kind"].apply(shout))
-    with pytest.raises(uk.EvaluationError, match="row 3: "):
-        uk.apply(trips["kind"], lambda kind: kind.upper(), strict=strict)
+    if not IS_PANDAS_2:  # Which passes over what is missing.
+        with pytest.raises(uk.EvaluationError, match="row 3: "):
+            uk.apply(trips["kind"], lambda kind: kind.upper(), strict=strict)
 
 
 @has_engines

@@ -116,15 +116,18 @@ def assembly(module: Any) -> str:
 
 
 def _emit(emit: Callable[[Any], Any], module: Any) -> Any:
-    """x86 would make branches of some conditional moves, though rows are hard to predict.
-
-    The option is the whole process's, so it is set back for Numba's other users.
-    """
-    binding.set_option("udfkit", "-x86-cmov-converter=false")
+    """Options are the whole process's, so each is set back for Numba's other users."""
+    # x86 would make branches of some conditional moves, though rows are hard to predict.
+    options = {"x86-cmov-converter": False}
+    if system.processor().is_arm and binding.llvm_version_info[0] == 20:
+        options["disable-copyprop"] = True  # It can read a copy that it has freed, and abort.
+    for name, value in options.items():
+        binding.set_option("udfkit", f"-{name}={value:d}")
     try:
         return emit(module)
     finally:
-        binding.set_option("udfkit", "-x86-cmov-converter=true")
+        for name, value in options.items():
+            binding.set_option("udfkit", f"-{name}={not value:d}")
 
 
 def uses_jit_link() -> bool:
