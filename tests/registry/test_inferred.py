@@ -19,7 +19,10 @@ TABLE = pa.table(
         "s": ["a b", "é", None],
         "at": [dt.datetime(2024, 1, 2, 3), dt.datetime(1999, 12, 31), None],
         "items": [[1, None], [], None],
-        "point": [{"x": 1, "tag": "p"}, {"x": None, "tag": "q"}, None],
+        "point": pa.array(
+            [{"x": 1, "tag": "p"}, {"x": None, "tag": "q"}, None],
+            pa.struct({"x": pa.int64(), "tag": pa.string()}),
+        ),
         "cost": [Decimal("1.50"), Decimal("0.25"), None],
     }
 )

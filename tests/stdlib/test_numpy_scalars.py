@@ -56,6 +56,7 @@ def test_pythons_numbers_are_weak():
     compare("n: int, x: float", expressions, list(itertools.product(INTS, FLOATS)), declined=0.25)
 
 
+@numpy_2
 def test_built_ins():
     expressions = [
         *("int(np.float64(x))", "float(np.int64(n))", "round(np.float64(x))", "not np.int64(n)"),

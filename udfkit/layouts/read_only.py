@@ -137,8 +137,10 @@ class Unions(_WithoutBitmap, Unread):
 
     def is_valid(self, cursor: Any, row: int) -> bool:
         array, at = cursor[0], cursor[1] + row
-        code = array.buffers[0].view(c_int8, "input")[at]
-        place = array.buffers[1].view(c_int32, "input")[at] if self.is_dense else at
+        # In an extension type, pyarrow 21 exports one buffer more, before these.
+        buffers = array.buffers + (array.n_buffers - 1 - self.is_dense)
+        code = buffers[0].view(c_int8, "input")[at]
+        place = buffers[1].view(c_int32, "input")[at] if self.is_dense else at
         for n, choice in enumerate(self.choices):
             if code == self.codes[n]:
                 child = array.children[n]
