@@ -97,7 +97,7 @@ def test_the_remainder_of_a_long_numeral():
 
     texts = ["7", "-12", "3214282912345698765432161182", "9" * 600, "9" * 30 + "!"]
     for function in rest, computed:
-        check(function, itertools.product([*texts, "z" * 40], [1, 97, 2**32, 2**42 - 1]))
+        check(function, itertools.product([*texts, "z" * 40], [1, 97, 2**32 - 1, 2**32, 2**42 - 1]))
     check(rest, [("12", 0), ("12", -5), ("12", 2**40)])
 
 

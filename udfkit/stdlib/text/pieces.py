@@ -385,10 +385,8 @@ def _replace_all(value: Any, old: Any, new: Any) -> Any:
     data, size = inside(value).data, size_of(value)
     out, done = buffer.new(size), 0
     for at in occurrences(value, old):
-        out, done = (
-            buffer.put_value(buffer.put(out, data + done, at - done), new),
-            at + size_of(old),
-        )
+        out = buffer.put_value(buffer.put(out, data + done, at - done), new)
+        done = at + size_of(old)
     if done:
         out = buffer.put(out, data + done, size - done)
     made = buffer.finish(out, value, is_narrow(value) & is_narrow(new))

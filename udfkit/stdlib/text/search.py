@@ -171,14 +171,14 @@ def occurrences(value: Any, needle: Any) -> Iterator[int]:
     data, size, _ = inside(value)
     wanted, count = inside(needle).data, _size_of_constant(needle)
     spend_on(size)
-    base = free = 0
+    base = last_end = 0
     while True:
         hits = _may_start(data + base, least(size - base, WINDOW), wanted, count)
         while hits:
             at, hits = base + trailing_zeros(hits), hits & hits - 1
-            if at >= free and _starts(data + at, wanted, count):
+            if at >= last_end and _starts(data + at, wanted, count):
                 yield at
-                free = at + count
+                last_end = at + count
         if not unlikely(size - base > WINDOW):
             return
         base += WINDOW - count + 1
