@@ -161,11 +161,17 @@ def is_closed_pipe(error: OSError) -> bool:
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """Importing and compiling make many objects that last, which it would walk in vain."""
-    was_enabled = gc.isenabled()
+    """Importing and compiling make many objects that last, which it would walk in vain.
+
+    After an import it would walk them twice more as they age, so they are made old at once.
+    """
+    was_enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
         if was_enabled:
+            if len(sys.modules) > modules and not gc.get_freeze_count():
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

@@ -62,7 +62,7 @@ if sys.argv[1] == "apple":
 plans = {text: uk.compile(pa.schema(KINDS), {"r": text}) for text in sys.argv[2:]}
 if not plans:
     assert all(plan._units for plan in plans_of_the_check())
-    worker._driver(), worker._release_parcel()
+    worker.compiled(worker.parcels.drive_parcel), worker.compiled(worker.parcels.release)
 assembly = {text: "".join(map(assembly_of, plan._units)) for text, plan in plans.items()}
 found = {"undefined": sorted(undefined), "formats": sorted(formats), "units": loaded}
 json.dump({**found, "assembly": assembly}, sys.stdout)

@@ -1,5 +1,6 @@
 """What one batch or one interrupted run leaves in a worker does not reach the next."""
 
+from functools import partial
 from typing import Annotated
 
 import pyarrow as pa
@@ -7,27 +8,30 @@ import pyarrow.compute as pc
 import pytest
 
 import udfkit as uk
-from udfkit.runtime import worker
+from udfkit.runtime import parcels, worker
 
 
 @pytest.fixture
 def interrupt(monkeypatch):
     """Set its "before" or "after" for one Ctrl-C on that side of the compiled driver."""
-    unit, drive = worker._driver()
-    moments = set()
+    compiled, moments = worker.compiled, set()
 
     def strike(moment):
         if moment in moments:
             moments.remove(moment)
             raise KeyboardInterrupt
 
-    def interrupted(address):
+    def interrupted(drive, address):
         strike("before")
         status = drive(address)
         strike("after")
         return status
 
-    monkeypatch.setattr(worker, "_driver", lambda: (unit, interrupted))
+    def with_strikes(function):
+        code = compiled(function)
+        return code if function is parcels.release else partial(interrupted, code)
+
+    monkeypatch.setattr(worker, "compiled", with_strikes)
     return moments
 
 

@@ -179,7 +179,10 @@ def test_a_small_batch_outlives_its_plan_and_its_other_columns():
     script = """if True:
         import gc, pyarrow as pa, udfkit as uk
         batch = pa.record_batch({"n": [1, None, 3]})
-        result = uk.compile(batch.schema, {"a": "n + 1", "b": "n > 1", "c": "2"})(batch)
+        plan = uk.compile(batch.schema, {"a": "n + 1", "b": "n > 1", "c": "2"})
+        result = [plan(batch) for _ in range(20)][-1]
+        assert plan._executable.schedulers[0].repeaters
+        del plan
         result.validate(full=True)
         pa.kept = kept = result["b"]
         del result

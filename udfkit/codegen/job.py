@@ -48,7 +48,6 @@ class Request(ctypes.Structure):
         ("start", c_int64),
         ("stop", c_int64),  # A parcel is of all its batch's rows, whatever this says.
         ("is_table", c_int64),  # Whether those rows are in `stream`, and not in `batch`.
-        ("is_parcel", c_int64),  # Whether the driver is to allocate the outputs.
         ("written", c_int64),  # Rows of the outputs that are another thread's.
         ("started", c_int64),
         ("gets_signals", c_int64),

@@ -19,6 +19,7 @@ from udfkit.lower import (
     as_type,
     attempt,
     blank,
+    brief,
     decline,
     general,
     outlined,
@@ -108,7 +109,7 @@ def compiled_in(layout: Any, value: Any) -> Any:
     return blank(layout.stored) if value is None else as_type(value, layout.stored)
 
 
-@outlined
+@brief
 def open_column(layout: Static[Any], slots: Address, at: int) -> Any:
     this, number = job(), slot(INT, slots, at)
     array = this.batch.array.children[this.columns[number]]
@@ -227,7 +228,7 @@ def open_output(layout: Any, region: str, slots: Address, at: int) -> Any:
     return buffers, layout.target(buffers, region)
 
 
-@outlined
+@brief
 def _make_room(layout: Static[Any], buffers: Any) -> None:
     if attempt(_reserve, layout, buffers, job().written + job().kept)[0]:
         job().rows = 0
@@ -331,7 +332,7 @@ def report(word: int, failed: int) -> None:
         _note_failures(word, failed & job().alive[word])
 
 
-@outlined
+@brief
 def _note_failures(word: int, failed: int) -> None:
     this = job()
     this.failed[word] |= failed

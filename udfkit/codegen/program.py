@@ -24,6 +24,7 @@ from udfkit.codegen.job import BATCH_BLOCK, BLOCK
 from udfkit.codegen.schedule import Group, Stage, schedule
 from udfkit.expr import bound
 from udfkit.jit import loops, units
+from udfkit.jit.routine import Primitive
 from udfkit.layouts import Layout, layout_of
 from udfkit.lower import ADDRESS, Refusal
 from udfkit.lower.types import Const
@@ -39,6 +40,8 @@ class Code:
     source: str
     may_decline: bool = False
     """Whether a stage's first form may leave a block to another, to have a call replayed."""
+    primitives: Sequence[Primitive] = ()
+    """What its loop calls, if Numba is to compile one."""
 
     @property
     def addresses(self) -> tuple[int, int]:
@@ -174,7 +177,8 @@ class Program:
     def _loop(self, emitter: Emitter) -> Code:
         loop = emitter.emit()
         load = partial(loops.load, loop.source, loop.primitives, loop.lanes)
-        return Code(load, loop.slots, loop.legend + loop.source, bool(emitter.retries))
+        primitives = tuple(loop.primitives.values())
+        return Code(load, loop.slots, loop.legend + loop.source, bool(emitter.retries), primitives)
 
     def _copy(self, output: bound.Node, buffers: int) -> Code:
         column, name = self._steps.copied_column(output), bound.builtin_name(output)

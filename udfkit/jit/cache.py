@@ -51,6 +51,11 @@ def fetch(build: Callable[[], bytes], *identity: str) -> bytes:
     return content
 
 
+def has(*identity: str) -> bool:
+    """Whether `fetch` would find it."""
+    return load(digest(VERSION, *identity)) is not None
+
+
 def load(key: str) -> bytes | None:
     path = folder() / (key + _SUFFIX)
     try:

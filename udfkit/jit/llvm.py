@@ -23,6 +23,9 @@ KEPT = "kept."
 LANES_OF_MATH = 32
 """Rows for which a vectorised loop calls one math function before it calls the next."""
 
+_INLINING = "always_inliner", "global_dead_code_eliminate"
+_CLEANING = "instruction_combine", "simplify_cfg"
+
 
 @functools.cache
 def identity() -> str:
@@ -37,33 +40,32 @@ def optimize(ir: str, entry: str, *linked: str, afterwards: str = "") -> Any:
     `afterwards` defines functions that are to be inlined only once all the rest is done.
     """
     context = binding.create_context()  # Its types and constants are freed with the module.
+    module = _inlined(context, entry, ir, *linked)
+    with _builder() as builder:
+        _run(builder.getModulePassManager(), module, builder)
+    if afterwards:
+        module.link_in(parse(afterwards, context))
+        _hide(module, lambda name: name != entry)
+        _transform(module, *_INLINING, "new_gvn", "jump_threading", *_CLEANING)
+    return module if system.processor().is_arm else _without_float_branches(module, context)
+
+
+def tidy(ir: str, entry: str) -> Any:
+    """`optimize` in a quarter of the time, with loops left as they are."""
+    module = _inlined(binding.create_context(), entry, ir)
+    _transform(module, "sroa", "simplify_cfg", *_CLEANING)
+    return module
+
+
+def _inlined(context: Any, entry: str, ir: str, *linked: str) -> Any:
+    """Inlining comes first, or each small function would be optimized alone."""
     module = parse(ir, context)
     for text in linked:
         module.link_in(parse(text, context))
     _hide(module, lambda name: name != entry and not name.startswith(KEPT))
     module.verify()
-    tuning = binding.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_vectorization, tuning.loop_interleaving, tuning.loop_unrolling = True, False, False
-    passes = binding.create_new_module_pass_manager()
-    passes.add_always_inliner_pass()  # First, or each small function would be optimized alone.
-    passes.add_global_dead_code_eliminate_pass()
-    with binding.create_pass_builder(target(), tuning) as builder:
-        _run(passes, module, builder)
-    with binding.create_pass_builder(target(), tuning) as builder:
-        _run(builder.getModulePassManager(), module, builder)
-    if afterwards:
-        module.link_in(parse(afterwards, context))
-        _hide(module, lambda name: name != entry)
-        passes = binding.create_new_module_pass_manager()
-        passes.add_always_inliner_pass()
-        passes.add_global_dead_code_eliminate_pass()
-        passes.add_new_gvn_pass()
-        passes.add_jump_threading_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        with binding.create_pass_builder(target(), tuning) as builder:
-            _run(passes, module, builder)
-    return module if system.processor().is_arm else _without_float_branches(module, context)
+    _transform(module, *_INLINING)
+    return module
 
 
 def _without_float_branches(module: Any, context: Any) -> Any:
@@ -98,6 +100,20 @@ def _hide(module: Any, is_hidden: Callable[[str], bool]) -> None:
     for item in (*module.functions, *module.global_variables):
         if not item.is_declaration and is_hidden(item.name):
             item.linkage = "internal"
+
+
+def _builder() -> Any:
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization, tuning.loop_interleaving, tuning.loop_unrolling = True, False, False
+    return binding.create_pass_builder(target(), tuning)
+
+
+def _transform(module: Any, *names: str) -> None:
+    passes = binding.create_new_module_pass_manager()
+    for name in names:
+        getattr(passes, f"add_{name}_pass")()
+    with _builder() as builder:
+        _run(passes, module, builder)
 
 
 def _run(passes: Any, module: Any, builder: Any) -> None:

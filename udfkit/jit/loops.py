@@ -6,14 +6,14 @@ import functools
 import importlib.util
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from udfkit import system
 from udfkit.jit import cache, installation, llvm, units, vector_variants
-from udfkit.jit.routine import Primitive, gather
+from udfkit.jit.routine import Primitive, Routine, gather
 
 _NAME = re.compile(rf"(?<![\w.])(?!(?:{'|'.join(keyword.kwlist)})\b)[A-Za-z_]\w*")
 """A variable's or a primitive's. A loop names no built-in."""
@@ -53,6 +53,14 @@ def load(source: str, primitives: Mapping[str, Primitive], lanes: int) -> units.
         return units.Unit(symbol, imports, build, units.LOOPS)
 
     return units.load(symbol, make)
+
+
+def prepare(driver: Routine, primitives: Sequence[Primitive]) -> None:
+    """At a machine's first compile, import Numba while what its loops stand on is compiled."""
+    if primitives and not units.is_compiled(driver):
+        _, imports = gather(primitive.routine for primitive in primitives)
+        start_numba = functools.partial(importlib.import_module, "udfkit.jit.numba_bridge")
+        units.compile_aside([*imports, driver], meanwhile=start_numba)
 
 
 def _by_numba(source: str, primitives: Mapping[str, Primitive], symbol: str, lanes: int) -> str:

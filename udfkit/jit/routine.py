@@ -17,6 +17,8 @@ class Routine:
     callees: tuple[Routine, ...]
     outlined: bool
     """Whether it is compiled on its own, once, instead of into each caller."""
+    is_brief: bool = False
+    """Whether it runs too seldom to repay LLVM's whole pipeline."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ _recent: OrderedDict[str, Unit] = OrderedDict()
 _dropped: list[Any] = []
 """Code to unload at the next load. Any thread may drop a unit, but only under the lock can LLVM be
 called without a fork catching it halfway."""
+_made_aside: dict[str, bytes] = {}
+"""Object code by symbol, until its unit is loaded."""
 
 # Routines outlive the loops that call them, and would keep what a shared linker holds for those.
 LOOPS, _ROUTINES = Linker(), Linker()
@@ -39,7 +41,11 @@ class Unit:
     ) -> None:
         self.symbol, self._build = symbol, build
         self._imports = {routine.symbol: load_routine(routine) for routine in imports}
-        code = cache.fetch(lambda: llvm.object_code(build()), symbol, llvm.identity())
+        code = cache.fetch(
+            lambda: _made_aside.pop(symbol, b"") or llvm.object_code(build()),
+            symbol,
+            llvm.identity(),
+        )
         addresses = {name: unit.address for name, unit in self._imports.items()}
         self.address, library = linker.link(code, symbol, addresses | symbols.used_by(code))
         # Not at exit, when a daemon thread may still be running the code.
@@ -79,9 +85,34 @@ def load(symbol: str, make: Callable[[], Unit]) -> Unit:
 
 
 def load_routine(routine: Routine) -> Unit:
-    def make() -> Unit:
-        ir, imports = gather([routine], own=routine)
-        build = functools.partial(llvm.optimize, ir, routine.symbol)
-        return Unit(routine.symbol, imports, build, _ROUTINES)
+    return load(routine.symbol, lambda: Unit(routine.symbol, *_recipe(routine), _ROUTINES))
 
-    return load(routine.symbol, make)
+
+def _recipe(routine: Routine) -> tuple[list[Routine], Callable[[], Any]]:
+    """What a routine imports, and how to build its module."""
+    ir, imports = gather([routine], own=routine)
+    optimize = llvm.tidy if routine.is_brief else llvm.optimize
+    return imports, functools.partial(optimize, ir, routine.symbol)
+
+
+def is_compiled(routine: Routine) -> bool:
+    return routine.symbol in _alive or cache.has(routine.symbol, llvm.identity())
+
+
+def compile_aside(routines: Sequence[Routine], meanwhile: Callable[[], object]) -> None:
+    """Have another thread make the object code of routines and of all that they import.
+
+    Only that last step goes there. It is a few long calls of LLVM, each of which gives up the GIL.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    pending, modules = list(routines), {}
+    with llvm.LOCK, collector_paused(), ThreadPoolExecutor(1) as helper:
+        while pending:
+            if (routine := pending.pop()).symbol not in modules and not is_compiled(routine):
+                imports, build = _recipe(routine)
+                pending += imports
+                modules[routine.symbol] = build()
+        codes = helper.map(llvm.object_code, modules.values())
+        meanwhile()
+        _made_aside.update(zip(modules, codes))

@@ -2,7 +2,7 @@
 
 from ctypes import c_int64
 
-from udfkit.lower import INT, Address, instruction, outlined
+from udfkit.lower import INT, Address, brief, instruction, outlined
 from udfkit.lowlevel.intrinsics import (
     count_ones,
     has,
@@ -41,7 +41,7 @@ def get_word(bitmap: Address, at: int, count: int) -> int:
     return word if shift == 0 else shift_down(word, shift) | start[8] << 64 - shift
 
 
-@outlined
+@brief
 def _get_last_word(bitmap: Address, at: int, count: int) -> int:
     word = 0
     while count > 0:

@@ -4,7 +4,7 @@ import ctypes
 from ctypes import POINTER, c_int32, c_int64, c_void_p
 from typing import Any
 
-from udfkit.lower import INT, halt, outlined, status
+from udfkit.lower import INT, brief, halt, status
 from udfkit.lowlevel.cpython import call_python
 from udfkit.lowlevel.intrinsics import below, free, malloc, move, unlikely
 from udfkit.lowlevel.task import Task, stop, task
@@ -90,7 +90,7 @@ def give_up(trouble: int) -> None:
     stop()
 
 
-@outlined
+@brief
 def _grow(buffer: Any, size: int) -> None:
     if not writer().allocates:
         call_python(writer().grow, ((buffer - writer().buffers) // BUFFER_SIZE, size), INT)

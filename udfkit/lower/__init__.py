@@ -56,6 +56,7 @@ from udfkit.lower.macros import (
 from udfkit.lower.overloads import (
     Static,
     aloof,
+    brief,
     checked,
     compile_time,
     foldable,
@@ -92,6 +93,7 @@ __all__ = [
     "assemble",
     "attempt",
     "blank",
+    "brief",
     "checked",
     "compile_time",
     "decline",

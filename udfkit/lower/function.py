@@ -270,8 +270,9 @@ class FunctionEmitter(Statements):
         symbol = f"{re.sub('[^A-Za-z0-9_]', '_', body.name)}.{digest(text)}"
         declaration, text = (part.replace(_SELF, symbol) for part in (f"declare {head}", text))
         callees = tuple(self.callees.values())
+        is_brief = body.is_outlined and getattr(body.function, "is_brief", False)
         return Instance(
-            Routine(symbol, declaration, text, self.globals, callees, is_outlined),
+            Routine(symbol, declaration, text, self.globals, callees, is_outlined, is_brief),
             tuple(kind for _, kind in parameters),
             lists.disown_result(self.guesses, result, (kind for _, kind in parameters)),
             faults,

@@ -100,6 +100,11 @@ def outlined(function: F) -> F:
     return _marker("is_outlined")(function)
 
 
+def brief(function: F) -> F:
+    """`outlined`, with only LLVM's first few passes: for code that runs at most once a block."""
+    return _marker("is_brief")(outlined(function))
+
+
 def aloof(function: F) -> F:
     """Tell LLVM that a call of this `outlined` function changes no field of any structure."""
     return _marker("is_aloof")(function)

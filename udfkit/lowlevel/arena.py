@@ -9,7 +9,7 @@ from ctypes import c_int64, c_void_p
 from typing import Any
 
 from udfkit.limits import VALUE_SIZE
-from udfkit.lower import PADDING, Address, attempt, decline, halt, outlined, status
+from udfkit.lower import PADDING, Address, attempt, brief, decline, halt, status
 from udfkit.lowlevel.intrinsics import below, free, least, malloc, most, unlikely
 from udfkit.lowlevel.task import spend, task
 
@@ -36,7 +36,7 @@ class _Chunk(ctypes.Structure):
 _HEADER = ctypes.sizeof(_Chunk)
 
 
-@outlined
+@brief
 def _add_chunk(size: int) -> None:
     if not below(size, VALUE_SIZE + 1):
         halt(status.TOO_LARGE)
@@ -121,7 +121,7 @@ def free_since(chunk: Address) -> None:
         free_chunks(chunk)
 
 
-@outlined
+@brief
 def free_chunks(last: Address) -> None:
     """Free the chunks that are newer than one: all of them, if that is null."""
     this = task()

@@ -18,6 +18,7 @@ from udfkit.lower import (
     Static,
     assemble,
     attempt,
+    brief,
     compile_time,
     decline,
     external,
@@ -171,7 +172,7 @@ def _unbox_view(boxed: Address, is_text: bool) -> tuple[Address, int]:
     return data, size[0]
 
 
-@outlined
+@brief
 def call_python(function: Address, args: tuple[Any, ...], kind: Static[Type]) -> Any:
     """Call the object at an address. It returns a 1-tuple of its answer, or None to decline."""
     if is_stopped():

@@ -1,6 +1,6 @@
 """Single instructions on words, vectors and memory."""
 
-from ctypes import c_int, c_uint8
+from ctypes import c_int
 from typing import Any
 
 from udfkit import system
@@ -15,10 +15,10 @@ from udfkit.lower import (
     Effect,
     Int,
     Static,
+    brief,
     compile_time,
     external,
     instruction,
-    outlined,
 )
 
 __udfkit_unchecked__ = True
@@ -108,12 +108,6 @@ prefetch = instruction(
     "call void @llvm.prefetch.p0(ptr $0, i32 0, i32 2, i32 1)", [ADDRESS], None, Effect.COSTLY
 )
 """Ask for a line that is wanted soon. Any address will do: nothing is read."""
-_stream_lanes = instruction(
-    "store <32 x i8> $1, ptr $0, align 32, !nontemporal !{i32 1}",
-    [ADDRESS, LANES],
-    None,
-    Effect.COSTLY,
-)
 fence = instruction("fence seq_cst", [], None, Effect.COSTLY)
 """Streamed bytes reach other threads only after this."""
 
@@ -178,11 +172,17 @@ def copy(to: Address, source: Address, size: int, change: Any = unchanged) -> Ad
     return to + size
 
 
-@outlined
+@compile_time
+def _streaming(size: int) -> Any:
+    store = f"store <{size} x i8> $a, ptr $0, align 32, !nontemporal !{{i32 1}}"
+    load = f"load <{size} x i8>, ptr $1, align 1"
+    return instruction(f"{load}\n{store}", [ADDRESS] * 2, None, Effect.COSTLY)
+
+
+@brief
 def stream(to: Address, source: Address, size: Static[int]) -> None:
     """Copy whole vectors to an aligned address, without bringing it into the cache."""
-    for at in unrolled(size, PADDING):
-        _stream_lanes(to.view(c_uint8) + at, load_lanes(source.view(c_uint8) + at))
+    _streaming(size)(to, source)
 
 
 @compile_time

@@ -22,6 +22,7 @@ from udfkit.lower import (
     Refusal,
     Static,
     attempt,
+    brief,
     compile_time,
     decline,
     halt,
@@ -279,7 +280,7 @@ def remembered(prepare: Static[Any], annotation: Static[Any], *args: Any) -> Any
     return (entry + (end - key)).view(kind)[0]
 
 
-@outlined
+@brief
 def forget() -> None:
     """Free this thread's table, and every state in it."""
     if task().remembered:

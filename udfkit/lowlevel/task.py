@@ -16,12 +16,12 @@ from udfkit.lower import (
     INT,
     Effect,
     aloof,
+    brief,
     decline,
     external,
     halt,
     implements,
     instruction,
-    outlined,
     protocol,
     stack,
     status,
@@ -128,7 +128,7 @@ def stop() -> None:
 
 
 @aloof
-@outlined
+@brief
 def _poll() -> bool:
     """Look for signals if it is time to. Whether the run is stopped.
 

@@ -14,7 +14,7 @@ from udfkit.expr import bound
 from udfkit.layouts import layout_of
 from udfkit.optimize import optimize
 from udfkit.registry.compiled import LoweredFunctions
-from udfkit.runtime import inputs, progress
+from udfkit.runtime import inputs, parcels, progress
 from udfkit.runtime.morsels import concatenate, no_columns, take, too_long
 from udfkit.runtime.scheduler import Piece, Scheduler
 from udfkit.runtime.selection import SelectionVector, ascending
@@ -75,11 +75,13 @@ class CompiledQuery:
             try:
                 repeater = self._repeaters.pop()
             except IndexError:
-                return self._parcel(batch)
-            if (result := repeater[0](batch)) is None:
-                return self._parcel(batch, repeater[1])
-            self._repeaters.append(repeater)
-            return result
+                if parcels.are_worthwhile():
+                    return self._parcel(batch)
+            else:
+                if (result := repeater[0](batch)) is None:
+                    return self._parcel(batch, repeater[1])
+                self._repeaters.append(repeater)
+                return result
         rows = order = None
         runner = self._runners[False]
         if selection is not None:

@@ -5,19 +5,22 @@ takes longer than computing a thousand rows.
 """
 
 import ctypes
+import itertools
 from ctypes import POINTER, c_int64, c_void_p
 from typing import Any
 
 from udfkit.codegen.job import job
 from udfkit.layouts.buffers import OUT_OF_MEMORY, ArrowArray, flat_size, give_up, writer
-from udfkit.lower import task_address
+from udfkit.lower import attempt, brief, halt, status, task_address
 from udfkit.lowlevel.intrinsics import address_at, fill, free, malloc
+from udfkit.runtime.driver import drive, goes_on
 
 __udfkit_unchecked__ = True
 
 LARGEST = 2**17
 """Bytes of values. Any one column of a parcel keeps all of it in memory."""
 _LINE = 64
+_FEW_CALLS, _small_calls = 8, itertools.count()
 
 
 class _Column(ctypes.Structure):
@@ -35,7 +38,25 @@ def _size(rows: int, bits: int) -> int:
     return flat_size(rows + 1, bits) + _LINE - 1 & -_LINE
 
 
-def open_parcel(rows: int) -> None:
+def are_worthwhile() -> bool:
+    """Count a small call. A process that makes only a few need not compile this module."""
+    return next(_small_calls) >= _FEW_CALLS
+
+
+@brief
+def drive_parcel() -> None:
+    """`drive`, for all of a batch, whose outputs it leaves in the job's `parcel`."""
+    this = job()
+    this.request.stop, this.writer.allocates = this.batch.array.length, True
+    _open(this.request.stop)
+    is_eventful = attempt(drive)[0] != status.OK
+    _close(goes_on())
+    this.writer.allocates = False
+    if is_eventful:
+        halt(status.STOPPED)
+
+
+def _open(rows: int) -> None:
     """Allocate the block for up to `rows` rows, and point the outputs into it.
 
     The block holds the columns' structures, a pointer to each, a null, and the buffers.
@@ -62,7 +83,7 @@ def open_parcel(rows: int) -> None:
         number += 1
 
 
-def close_parcel(is_wanted: bool) -> None:
+def _close(is_wanted: bool) -> None:
     """Describe what was written, in the job's `parcel`, or else free it."""
     this, parcel, count = job(), job().parcel, job().output_count
     if not (block := parcel.private_data):
@@ -97,6 +118,7 @@ def _free(array: Any) -> None:
     array.release = None
 
 
+@brief
 def release() -> None:
     """Free a parcel: the release callback of its ArrowArray.
 

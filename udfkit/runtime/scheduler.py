@@ -80,9 +80,9 @@ class Scheduler:
 
     def load(self) -> None:
         """Compile or load the machine code now, which the first run would otherwise do."""
+        self.give_back(self.borrow(0))
         for code in self.program.code:
             assert code.unit
-        self.give_back(self.borrow(0))
 
     def run_table(
         self, table: pa.Table, columns: Any, threads: int | None, weight: int = 1

@@ -15,7 +15,8 @@ import pyarrow as pa
 from udfkit.codegen.job import STAGING, Job, Output, Request, StageEntry
 from udfkit.codegen.program import Code, Program
 from udfkit.errors import InputError, LimitError
-from udfkit.jit import units
+from udfkit.jit import loops, units
+from udfkit.jit.routine import Routine
 from udfkit.layouts import buffers as troubles
 from udfkit.layouts.blocks import ROOM
 from udfkit.lower import Session
@@ -44,24 +45,29 @@ class OffsetsOverflow(Exception):
 
 
 @functools.cache
-def _driver() -> tuple[units.Unit, Any]:
-    unit = units.load_routine(Session().lower(drive).routine)
-    return unit, ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(unit.address)
+def _routine(function: Callable[[], None]) -> Routine:
+    return Session().lower(function).routine
 
 
 @functools.cache
-def _release_parcel() -> int:
-    unit = units.load_routine(Session().lower(parcels.release).routine)
-    # A batch may outlive every module, so this code is never unloaded.
+def compiled(function: Callable[[], None]) -> Any:
+    """A function of the job, as C calls it. A batch may outlive every module, and so must this."""
+    unit = units.load_routine(_routine(function))
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(unit))
-    return unit.address
+    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(unit.address)
+
+
+def _load_general(program: Program, stages: Any, at: int, number: int) -> tuple[int]:
+    stages[at].general, stages[at].general_slots = program.general(number).addresses
+    return (0,)
 
 
 class Worker:
     """One thread's job, buffers and callbacks, which are used again from run to run."""
 
     def __init__(self, program: Program, order: FilterOrder) -> None:
-        self.program, self.order, self._drive = program, order, _driver()[1]
+        loops.prepare(_routine(drive), [x for code in program.code for x in code.primitives])
+        self.program, self.order, self._drive = program, order, compiled(drive)
         self.job = job = Job(block_size=program.block_size, raises=program.raises)
         self._address = ctypes.addressof(job)
         self._batch_address = self._address + Job.batch.offset
@@ -83,7 +89,6 @@ class Worker:
         job.filter_stages = sum(stage.group.is_filter for stage in program.stages)
         outputs = [Output(layout.row_bits, not layout.is_flat) for layout in program.outputs]
         job.output_count, job.outputs = len(outputs), (Output * len(outputs))(*outputs)
-        job.release_parcel = _release_parcel()
         self._arranged: Sequence[int] = ()
         self._code: Sequence[Code] = ()
         self._columns: Any = None
@@ -96,7 +101,7 @@ class Worker:
             self.outputs.grow,
             self.stopper.stoppable(self.replayer.replay),
             self.stopper.stoppable(self.replayer.call_batch),
-            lambda number: (program.general(number).addresses,),
+            functools.partial(_load_general, program, self._stages),
         )
         job.writer.grow, job.replay, job.call_batch, job.load_general = map(id, self._callbacks)
 
@@ -127,15 +132,16 @@ class Worker:
             self.replayer.begin(stop - start)
         gets_signals = threading.get_ident() == threading.main_thread().ident
         is_table = type(data) is pa.Table
-        _pack_request(
-            job, _REQUEST, start, stop, is_table, is_parcel, written, started, gets_signals
-        )
+        _pack_request(job, _REQUEST, start, stop, is_table, written, started, gets_signals)
+        if is_parcel and not job.release_parcel:
+            self._load_release()
+        driver = compiled(parcels.drive_parcel) if is_parcel else self._drive
         try:
             if is_table:
                 data.slice(start, stop - start).to_reader()._export_to_c(self._stream_address)
             else:
                 data._export_to_c_device(self._batch_address)
-            is_eventful = self._drive(self._address)
+            is_eventful = driver(self._address)
             if is_eventful and self._memos and job.failed_row >= 0:
                 self._memos.forget()
             if self.order.is_adaptive:
@@ -157,7 +163,7 @@ class Worker:
         It gives None for a batch of another schema, or if anything at all happened.
         """
         given, narrow_to, _, _, not_null = placement
-        drive, job = self._drive, self._address
+        drive, job = compiled(parcels.drive_parcel), self._address
         into, parcel = self._batch_address, self._parcel_address
 
         def repeat(batch: pa.RecordBatch) -> pa.RecordBatch | None:
@@ -177,6 +183,9 @@ class Worker:
             return None
 
         return repeat
+
+    def _load_release(self) -> None:
+        self.job.release_parcel = ctypes.cast(compiled(parcels.release), ctypes.c_void_p)
 
     def _clear(self) -> None:
         """Drop what a stopped run leaves, even if Ctrl-C came just before the driver or after."""

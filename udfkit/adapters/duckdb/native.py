@@ -161,6 +161,7 @@ class _Local(Worker):
         self._schema = executable.written.schema
         super().__init__(scheduler.program, scheduler.order)
         self._arrange()
+        self._load_release()  # The arguments are released as a parcel that owns nothing.
         self._arguments = column_of(pa.struct(self._schema))
         self._result = column_of(executable.schema.field(0).type, is_result=True)
         job, columns = self.job, self.program.columns
