@@ -90,9 +90,10 @@ def sections(run):
     if figures := [info for info in infos if info.get("table") == "figures"]:
         rows = [[i["label"], f"{i['ratio']:.3g}", i["detail"], target(i)] for i in figures]
         yield "figures", markdown(["Figure", "Ratio", "Measured", "Target"], rows)
-    if applied := [info for info in infos if info.get("table") == "apply"]:
-        rows = [[i["label"], i["detail"], f"{i['ratio']:.1f}×"] for i in applied]
-        yield "apply", markdown(["Work", "pandas against udfkit", "Lead"], rows)
+    for name in "apply", "cli":
+        if jobs := [info for info in infos if info.get("table") == name]:
+            rows = [[i["label"], i["detail"], f"{i['ratio']:.1f}×"] for i in jobs]
+            yield name, markdown(["Work", "pandas against udfkit", "Lead"], rows)
     if functions := [info for info in infos if info.get("table") == "functions"]:
         rows = [[i["label"], i["detail"], f"{i['ratio']:.1f}×"] for i in functions]
         table = markdown(["Function", "CPython against udfkit, a row", "Lead"], rows)

@@ -209,7 +209,7 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
         case "string" if type == pa.string_view():
             return pa.array(values, pa.binary_view()).view(type)
         case "string":
-            data = b"".join(value or b"" for value in values)
+            data = b"".join(filter(None, values))
             return _assemble(values, type, [_ends(values, type), pa.py_buffer(data)])
         case "bool":
             return _assemble(values, type, [_bits(values)])
@@ -251,7 +251,7 @@ def _packed(values: Iterable[Any], type: pa.DataType) -> pa.Buffer:
 
 def _ends(values: Sequence[Any], type: pa.DataType) -> pa.Buffer:
     """The offsets of texts or lists."""
-    ends = list(accumulate((len(value or ()) for value in values), initial=0))
+    ends = list(accumulate([len(value) if value else 0 for value in values], initial=0))
     is_large = pa.types.is_large_list(type) or pa.types.is_large_string(type)
     if not is_large and ends[-1] >= 2**31:
         raise LimitError(f"a result is too large for one array of {type}")

@@ -244,6 +244,12 @@ def test_a_type_that_changes_far_down(read):
     assert len(table) == rows + 1 and "row 150001: 'x' makes column 'b' text" in said
 
 
+def test_of_the_digits_only_0_and_1_are_truth_values(udfkit, read):
+    assert read(save("a\n1\n0\n"), "--type", "a=boolean")[0]["a"].to_pylist() == [True, False]
+    status, _, err = udfkit("run", save("a\n1\n0\n2\n"), "--type", "a=boolean")
+    assert status == 1 and "(line 4): '2' does not fit" in err
+
+
 def test_a_cell_larger_than_a_block(read):
     assert read(save(f"a,b\n1,{'x' * 10**6}\n"))[0]["b"].to_pylist() == ["x" * 10**6]
 

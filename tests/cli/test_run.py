@@ -114,6 +114,17 @@ def test_a_failing_row_counts_from_the_start_of_its_file(udfkit):
     assert Path("out.csv").read_text().endswith("100\n\n")
 
 
+@pytest.mark.parametrize("threads", ["1", "2"])
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_a_pipe_gets_every_batch_before_a_failure_in_order(udfkit, threads, format):
+    numbers = range(200_000, -1, -1)
+    pq.write_table(pa.table({"n": numbers}), "n.parquet", row_group_size=20_000)
+    query = "--udfs", "mine.py", "-s", "n", "-w", "cli_share(n) >= 0", "--format", format
+    status, out, err = udfkit("run", "n.parquet", *query, "--threads", threads)
+    assert status == 1 and "row 200001: " in err
+    assert [*map(int, re.findall(r"\d+", out))] == [*numbers[:-1]]
+
+
 @pytest.mark.parametrize(
     ("show", "word"), [("plan", "fold"), ("source", "def "), ("llvm", "define")]
 )

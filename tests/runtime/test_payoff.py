@@ -1,9 +1,11 @@
 """Work starts in CPython and is compiled when that pays. Nothing but the time shows which."""
 
+import itertools
 import os
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import pandas as pd
 import pyarrow as pa
@@ -111,6 +113,18 @@ def test_many_small_calls_add_up():
     for _ in range(2000):
         account.charge(10, 0.001)
     assert account.pays(10)
+
+
+@pytest.mark.parametrize(("slow_steps", "done"), [({0}, 10**5), ({2}, 10**5), (range(9), 160)])
+def test_one_slow_step_is_no_reason_to_compile(monkeypatch, slow_steps, done):
+    clock, steps = [0.0], itertools.count()
+    monkeypatch.setattr(payoff, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(payoff, "_SECONDS", dict.fromkeys(payoff._SECONDS, 1))
+
+    def step(start, stop):
+        clock[0] += (stop - start) * (8e-5 if next(steps) in slow_steps else 1e-7)
+
+    assert payoff.Account("one slow step", 1).start(10**5, step) == done
 
 
 def test_evaluate_finds_its_plan_again_unless_its_meaning_has_changed():

@@ -74,6 +74,47 @@ def test_a_later_process_makes_the_same_code_of_built_ins_without_lowering_them(
     assert scripts.run(edited, BUILT_INS).splitlines()[4] == "True"
 
 
+def test_a_later_process_lowers_a_user_s_function_but_not_the_library_under_it(scripts, folder):
+    script = """
+        import pyarrow as pa
+        import udfkit as uk
+        from udfkit.lower import Session, instance_cache
+
+        instance_cache._SLOW_SECONDS = 0
+        lowered, lower = [], Session._new_instance
+        Session._new_instance = lambda *args: lowered.append(args[1].name) or lower(*args)
+
+        @uk.udf(strict=True)
+        def host(email: str) -> str:
+            return email.partition("@")[2].lower()
+
+        plan = uk.compile(table := pa.table({"s": ["a.b@ÄB.org"]}), {"r": "host(s)"})
+        print(ascii(plan(table)["r"].to_pylist()), [unit.symbol for unit in plan._units])
+        print("host" in lowered, "convert_each" in lowered)
+    """
+    first, second = (scripts.run(script).splitlines() for _ in range(2))
+    assert first[0] == second[0] and first[0].startswith(ascii(["äb.org"]))
+    assert (first[1], second[1]) == ("True True", "True False")
+    assert scripts.run(script.replace('"@"', '"."')).startswith(ascii(["b@äb.org"]))
+
+
+def test_the_first_compile_makes_each_routine_once_with_no_cache(scripts, folder):
+    folder.write_text("A file is in the folder's way.")
+    count = """
+        import collections, threading
+        from udfkit.jit import llvm
+
+        made, emit = collections.Counter(), llvm.object_code
+        def counted(module):
+            made.update(f.name for f in module.functions if not f.is_declaration)
+            made["aside"] |= threading.current_thread() is not threading.main_thread()
+            return emit(module)
+        llvm.object_code = counted
+    """
+    report = "print(made['aside'], max(made.values()), threading.active_count())"
+    assert scripts.run(count, PROGRAM, report).splitlines() == ["15 True", "1 1 1"]
+
+
 def test_a_writer_that_is_killed_harms_no_later_run(scripts, folder):
     dying = """
         import os, pathlib, signal

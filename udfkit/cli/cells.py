@@ -1,5 +1,6 @@
 """Spells a column of any type as text, or as JSON. Null stays null."""
 
+import contextlib
 import json
 from collections.abc import Callable
 from datetime import timedelta
@@ -38,6 +39,11 @@ def as_text(column: pa.Array) -> pa.Array:
         return _each(lambda ticks: _duration(ticks * TICKS[type.unit]), column.cast(pa.int64()))
     if pa.types.is_interval(type):
         return _each(_interval, column)
+    if pa.types.is_timestamp(type) and type.unit != "s":
+        with contextlib.suppress(
+            pa.ArrowInvalid
+        ):  # Most have no fraction, to strip from each cell.
+            return _dated(column.cast(pa.timestamp("s", type.tz)))
     is_dated = pa.types.is_timestamp(type) or pa.types.is_date(type)
     text = _dated(column) if is_dated else column.cast(pa.string())
     if pa.types.is_timestamp(type) or pa.types.is_time(type):

@@ -1,5 +1,6 @@
 """Runs a command, and turns each way that it can end into a short message and an exit status."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -14,6 +15,7 @@ import pyarrow as pa
 from udfkit.cli.arguments import build_parser
 from udfkit.cli.terminal import note
 from udfkit.errors import Error
+from udfkit.system import collector_paused
 
 FAILED = 1
 INTERRUPTED = 130  # as a shell reports SIGINT
@@ -27,7 +29,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _orderly_stop(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")
-            pkgutil.resolve_name(arguments.command)(arguments)
+            with collector_paused():
+                command = pkgutil.resolve_name(arguments.command)
+            if argv is None:
+                gc.freeze()  # The process is ours, and at its exit would walk all this three times.
+            command(arguments)
             sys.stdout.flush()
     except KeyboardInterrupt:
         note("interrupted")

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 import udfkit
-from udfkit.cli import select
+from udfkit.cli import overlap, select
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.inputs import Inputs, Piece, find_files
 from udfkit.cli.outputs import choose_writer, open_output
@@ -24,6 +24,7 @@ from udfkit.errors import Error, EvaluationError
 from udfkit.expr import nodes
 from udfkit.expr.bind import mentioned
 from udfkit.expr.sql import parse, parse_select_item
+from udfkit.system import core_count
 
 STAR = "*"
 
@@ -53,6 +54,8 @@ def run(arguments: Namespace) -> None:
         def results() -> Iterator[pa.RecordBatch]:
             room = sys.maxsize if arguments.limit is None else arguments.limit
             pieces = inputs.read(needed)
+            if arguments.limit is None and not quiet:  # Rows that are not used must get no note.
+                pieces = overlap.ahead(pieces)
             if plan and plan._partition is not None:
                 table = _evaluate_together(plan, pieces, progress, arguments.threads)
                 yield from table[:room].rename_columns(schema.names).to_batches()
@@ -132,7 +135,8 @@ def _inputs(arguments: Namespace, output: Path | None = None) -> Iterator[Inputs
     keep_pandas_from_arrow()
     given: dict[str, Any] = vars(arguments) | {"types": dict(arguments.types)}
     options = CsvOptions(**{field.name: given[field.name] for field in fields(CsvOptions)})
-    with TemporaryDirectory(prefix="udfkit-") as scratch:
+    threads = given.get("threads") or core_count()
+    with TemporaryDirectory(prefix="udfkit-") as scratch, overlap.allowed(threads):
         yield Inputs(find_files(arguments.inputs, output), options, Path(scratch))
 
 

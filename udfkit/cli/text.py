@@ -2,14 +2,17 @@
 
 import shutil
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial, reduce
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from udfkit.cli import overlap
 from udfkit.cli.cells import as_json, as_text, join
-from udfkit.cli.matching import search
+from udfkit.cli.matching import SPACES, may_hold, search
 from udfkit.cli.terminal import count, note
 
 TABLE_ROWS = 40
@@ -43,29 +46,27 @@ def write_csv(
             )
         return text if _is_number(column.type) else _quote(text, delimiter)
 
-    def write(columns: Sequence[pa.Array]) -> None:
-        rows = pc.binary_join_element_wise(
-            *map(fields, columns), delimiter, null_handling="replace"
-        )
-        file.write(_lines(rows))
+    def lines(columns: Sequence[pa.Array]) -> pa.Buffer:
+        return _lines([*map(fields, columns)], delimiter)
 
-    header = [pa.array([name]) for name in schema.names]
-    for batch in filter(len, batches):
-        # The header waits for a row, so that a run which fails at once prints nothing.
-        if header:
-            write(header)
+    def parts() -> Iterator[Sequence[pa.Array]]:
+        header = [[pa.array([name]) for name in schema.names]]
+        for batch in filter(len, batches):
+            # The header waits for a row, so that a run which fails at once prints nothing.
+            yield from header
             header = []
-        if batch.num_columns:
-            write(batch.columns)
-        del batch
-    if header:
-        write(header)
+            yield batch.columns
+            del batch
+        yield from header
+
+    _write(overlap.mapped(lines, filter(None, parts())), file)
 
 
 def write_json_lines(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:
-    for batch in filter(len, batches):
-        file.write(_lines(as_json(batch.to_struct_array())))
-        del batch
+    def lines(batch: pa.RecordBatch) -> pa.Buffer:
+        return _lines([as_json(batch.to_struct_array())])
+
+    _write(overlap.mapped(lines, filter(len, batches)), file)
 
 
 def write_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[bytes]) -> None:
@@ -96,21 +97,31 @@ def write_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: IO[b
 
 def _formulas(text: pa.Array) -> pa.Array | None:
     """Which cells a spreadsheet would run. None if there is none."""
-    if (found := search(text, FORMULA)) is None:
+    if not may_hold(text, first=b"-+=@" + SPACES) or (found := search(text, FORMULA)) is None:
         return None
     found = pc.and_not(found, pc.match_substring_regex(text, HARMLESS))
     return found if found.true_count else None
 
 
 def _quote(text: pa.Array, delimiter: str) -> pa.Array:
-    if (needs_quotes := search(text, f'^$|["\r\n{delimiter}]')) is None:
+    marks = [mark for mark in f'"\r\n{delimiter}' if may_hold(text, mark.encode())]
+    holding = (pc.match_substring(text, mark) for mark in marks)
+    needs_quotes = reduce(pc.or_, holding, pc.equal(pc.binary_length(text), 0))
+    if not needs_quotes.true_count:
         return text
-    return pc.if_else(needs_quotes, join('"', pc.replace_substring(text, '"', '""'), '"'), text)
+    escaped = pc.replace_substring(text, '"', '""') if '"' in marks else text
+    return pc.if_else(needs_quotes, join('"', escaped, '"'), text)
 
 
-def _lines(rows: pa.Array) -> pa.Buffer:
-    lines = join(rows, "\n")
+def _lines(columns: list[pa.Array], delimiter: str = "") -> pa.Buffer:
+    """Null is an empty field."""
+    join_fields = partial(pc.binary_join_element_wise, null_handling="replace")
+    lines = join_fields(*columns[:-1], join_fields(columns[-1], "\n", ""), delimiter)
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+def _write(buffers: Iterable[pa.Buffer], file: IO[bytes]) -> None:
+    deque(map(file.write, buffers), maxlen=0)
 
 
 def _is_number(type: pa.DataType) -> bool:

@@ -15,17 +15,11 @@ from udfkit.expr import bound
 Values = Sequence[Any]
 
 
-def calls_of(
-    node: bound.Call, args: list[Values], count: int
-) -> tuple[Callable[[Any], Any], Iterable[Any]]:
-    """A function of one argument that makes a row's call, and that argument for each row."""
-    entry = node.function.entry
-    plain = [values for values, p in zip(args, node.function.parameters) if not p.optional]
-    if any(None in values for values in plain):
-        return lambda row: None if None in row[1] else entry(*row[0]), zip(zip(*args), zip(*plain))
-    if len(args) == 1:
-        return entry, args[0]
-    return lambda row: entry(*row), zip(*args) if args else [()] * count
+def _mapped(entry: Callable[..., Any], args: Sequence[Iterable[Any]], count: int) -> Values:
+    results = [*map(entry, *args)] if args else [entry() for _ in range(count)]
+    if len(results) < count:
+        raise StopIteration  # A call raised it, and `map` took that for its end.
+    return results
 
 
 class Rows:
@@ -65,8 +59,15 @@ class Rows:
         return self.values(node.args[0])  # TRY, under which nothing has failed.
 
     def _call(self, node: bound.Call) -> Values:
-        call, items = calls_of(node, [*map(self.values, node.args)], len(self.numbers))
-        return [call(item) for item in items]  # `map` would take a StopIteration for its end.
+        args, count = [*map(self.values, node.args)], len(self.numbers)
+        plain = (values for values, p in zip(args, node.function.parameters) if not p.optional)
+        masks = [[x is not None for x in values] for values in plain if None in values]
+        if not masks:
+            return _mapped(node.function.entry, args, count)
+        is_called = [*map(all, zip(*masks))] if masks[1:] else masks[0]
+        called = [compress(values, is_called) for values in args]
+        results = iter(_mapped(node.function.entry, called, sum(is_called)))
+        return [next(results) if each else None for each in is_called]
 
     def _case(self, args: Sequence[bound.Node]) -> Values:
         if len(args) == 1 or not self.numbers:

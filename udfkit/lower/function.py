@@ -167,10 +167,20 @@ class Session:
         """Lower `body` for these parameters, or find that it has been."""
         key = body, parameters, self._context
         if not (found := self._recall(key)):
-            found = self._new_instance(body, parameters)
-            self._keep(key, found, body.function, [kind for _, kind in parameters])
+            kinds = [kind for _, kind in parameters]
+            lower = functools.partial(self._new_instance, body, parameters)
+            if self._is_library_call(body) and _is_lasting_call(body.function, kinds):
+                found = instance_cache.fetch(body.function, kinds, self._context, lower, True)
+            else:
+                found = lower()
+            self._keep(key, found, body.function, kinds)
         current().include(found.reads)
         return found
+
+    def _is_library_call(self, body: Body) -> bool:
+        """Whether `body` is a whole function that a user's calls. What that calls goes with it."""
+        caller = next(reversed(self._active), None)
+        return bool(caller and not body.is_nested and not is_ours(caller[0].function))
 
     def _new_instance(self, body: Body, parameters: Parameters) -> Instance:
         if len(self._active) > _MAX_DEPTH:

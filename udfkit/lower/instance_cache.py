@@ -14,6 +14,7 @@ import io
 import os
 import pickle
 import sys
+import time
 import zoneinfo
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pkgutil import resolve_name
@@ -35,6 +36,7 @@ from udfkit.lower.types import Const, Shape, Type
 
 _CONSULTED = "pyarrow", "numpy", "re2", "tzdata"
 """The packages whose answers may become constants."""
+_SLOW_SECONDS = 0.002
 _SINGLETONS = [value for value in vars(types).values() if isinstance(value, Type | Shape)]
 
 
@@ -43,11 +45,19 @@ class _Unfit(Exception):
 
 
 def fetch(
-    function: Any, kinds: Sequence[Type], settings: Hashable, lower: Callable[[], Instance]
+    function: Any,
+    kinds: Sequence[Type],
+    settings: Hashable,
+    lower: Callable[[], Instance],
+    is_inner: bool = False,
 ) -> Instance:
-    """What `lower` gives for this function and these types, which is asked only on a miss."""
+    """What `lower` gives for this function and these types, which is asked only on a miss.
+
+    An inner instance is one that a user's function calls. Its `kinds` are of its parameters, not of
+    its arguments. There are many, so only those that were slow to lower are kept.
+    """
     try:
-        name = _name((function, *kinds))
+        name = _name((is_inner, function, *kinds))
     except (_Unfit, RecursionError):
         return lower()
     key = cache.digest(name, repr((settings, zoneinfo.TZPATH)), llvm.identity(), _surroundings())
@@ -55,8 +65,10 @@ def fetch(
     known = [*_SINGLETONS, *given]
     if content := cache.load(key):
         return Instance(*_Reader(content, known).load())
+    began = time.perf_counter()
     made = lower()
-    if made.reads.is_empty and not made.cuts:
+    is_quick = is_inner and time.perf_counter() - began < _SLOW_SECONDS
+    if made.reads.is_empty and not (made.cuts or is_quick):
         with contextlib.suppress(_Unfit, pickle.PicklingError, RecursionError):
             writer = _Writer(file := io.BytesIO(), known)
             writer.dump([x for x in _fields(made) if not isinstance(x, Reads)])

@@ -10,6 +10,8 @@ from udfkit.native import split_units, to_float32
 from udfkit.registry.closures import Closure, Converter
 from udfkit.stored import family, limits, logical
 
+_REALS = float, int
+
 
 def mismatch(value: Any, expected: str) -> str:
     found = "None" if value is None else type(value).__name__
@@ -123,7 +125,7 @@ def _truth(value: Any) -> bool:
 
 
 def _double(value: Any) -> float:
-    if not isinstance(value, int | float) and not isinstance(value := plain(value), int | float):
+    if not isinstance(value, _REALS) and not isinstance(value := plain(value), _REALS):
         raise TypeError(mismatch(value, "float"))
     return float(value)
 

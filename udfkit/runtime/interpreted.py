@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.expr import bound
-from udfkit.expr.columnwise import Rows, Values, calls_of
+from udfkit.expr.columnwise import Rows, Values
 from udfkit.expr.interpreter import Failure, Given, error_of, evaluate_rows
 from udfkit.runtime import inputs
 from udfkit.runtime.morsels import no_columns, take
@@ -97,15 +97,16 @@ class InterpretedQuery:
     def _each(self, call: bound.Call, args: list[Values], rows: Sequence[int]) -> list[Any]:
         """Make a call once for each row, in order."""
         results: list[Any] = []
-        make, items = calls_of(call, args, len(rows))
-        for item in items:
+        entry, parameters = call.function.entry, call.function.parameters
+        needed = (at for at, each in enumerate(parameters) if not each.optional)
+        nullable = [at for at in needed if None in args[at]]
+        for row in zip(*args):
             try:
-                results.append(make(item))
+                is_null = nullable and None in row and any(row[at] is None for at in nullable)
+                results.append(None if is_null else entry(*row))
             except Exception as exception:
-                at = len(results)
                 if self._raises:
-                    failure = Failure(call, tuple(values[at] for values in args), exception)
-                    raise error_of(failure, rows[at]) from exception
+                    raise error_of(Failure(call, row, exception), rows[len(results)]) from exception
                 results.append(None)
                 self.failed_rows += 1
         return results

@@ -45,7 +45,7 @@ class Account:
 
         With `only_to_see`, it also stops once it knows that compiling will not pay.
         """
-        done, size = 0, _FIRST_ROWS
+        done, size, earlier = 0, _FIRST_ROWS, self._row_time
         while done < rows and not self.pays(rows - done):
             if only_to_see and (self._row_time or rows <= _FEW_ROWS):
                 break
@@ -53,6 +53,9 @@ class Account:
             step(done, done + count)
             seconds = time.perf_counter() - began
             self.charge(count, seconds)
+            if seconds < _LONGEST_STEP:  # An import or another thread can hold up one step.
+                self._row_time = min(self._row_time, earlier)
+            earlier = seconds / count
             done, size = done + count, size * (1 if seconds > _LONGEST_STEP else 4)
         return done
 

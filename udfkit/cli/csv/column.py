@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 from udfkit.cli.csv import spellings
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.csv.spellings import COMMA, MISSING, RIVALS, Spelling, looks_like_value
-from udfkit.cli.matching import all_match, search
+from udfkit.cli.matching import SPACES, all_match, may_hold, search, shapes
 
-GLANCE = 32  # cells that rule out most spellings, before a whole block is tried
+SAMPLE = 32
 
 # What makes two texts differ unseen: outer spaces, no-break spaces, accents as separate characters.
 UNTIDY = r"^\s|\s$|\x{a0}|[\x{300}-\x{36f}]"
+UNTIDY_BYTES = {"within": b"\xa0\xcc\xcd", "first": SPACES, "last": SPACES}
+TELLING = r"[.,/]|\d-\d"
 DATE_NAME = re.compile(r"dat(e|um)|day|time|born|birth|fecha|_(at|on)$", re.IGNORECASE)
 
 
@@ -45,6 +47,8 @@ class Column:
         self.telling: Cell | None = None  # the first that rival conventions would read differently
         self.untidy: Cell | None = None  # the first that --clean-text would change
         self.is_blank = True
+        self._respelled_by: set[str] = set()  # the decimal marks by which some cell is not plain
+        self._may_be_rounded = False
         self._changes_told: set[str] = set()
         self._clean = options.clean_text
         self._nulls = pa.array(["", *options.nulls])
@@ -87,7 +91,8 @@ class Column:
         self.is_blank = self.is_blank and self._text(cells).null_count == len(cells)
         if self.spellings:
             self._narrow(self._values(cells), first_row)
-        if not (self.spellings or self.untidy or self.declared or self._clean):
+        is_settled = self.spellings or self.untidy or self.declared or self._clean
+        if not is_settled and may_hold(cells, **UNTIDY_BYTES):
             self.untidy = _find(UNTIDY, cells, first_row)
 
     def read(self, cells: pa.Array, as_text: bool) -> pa.Array:
@@ -104,45 +109,49 @@ class Column:
         """
         if self.declared or values.type in (pa.null(), pa.string()):
             return
-        cells, convention = pc.utf8_trim_whitespace(cells), self.spellings[0].convention
+        convention, told = self.spellings[0].convention, self._changes_told
+        # A comma that is also the delimiter may as well make a list.
+        mark = "." if convention != COMMA else "," if delimiter != "," else " "
         kinds: dict[str, pa.Array | None] = {}
-        if values.null_count:
-            kinds["null"] = pc.and_(values.is_null(), _without(cells, self._nulls).is_valid())
-            cells = _without(cells, self._missing)
-        if convention not in self._chosen:
-            # A comma that is also the delimiter may as well make a list.
-            mark = "." if convention != COMMA else "," if delimiter != "," else " "
-            kinds["respelled"] = spellings.is_respelled(cells, mark)
-        if values.type == pa.float64():
-            kinds["rounded"] = spellings.is_rounded(cells, values)
+        if values.null_count and "null" not in told:
+            written = _without(pc.utf8_trim_whitespace(cells), self._nulls)
+            kinds["null"] = pc.and_(values.is_null(), written.is_valid())
+        is_asked = convention in self._chosen
+        if mark in self._respelled_by and not is_asked and "respelled" not in told:
+            plain = pc.match_substring_regex(self._values(cells), f"^{spellings.PLAIN[mark]}$")
+            kinds["respelled"] = pc.invert(plain)
+        if self._may_be_rounded and values.type == pa.float64() and "rounded" not in told:
+            kinds["rounded"] = spellings.is_rounded(self._values(cells), values)
         found = {kind: pc.index(mask, True).as_py() for kind, mask in kinds.items() if mask}
         new = {kind: row for kind, row in found.items() if row >= 0}
-        yield from sorted({row for kind, row in new.items() if kind not in self._changes_told})
+        yield from sorted(set(new.values()))
         self._changes_told |= new.keys()
 
     def _narrow(self, cells: pa.Array, first_row: int) -> None:
-        values = cells.drop_null()
-        if not len(values):
+        if not (found := shapes(cells)):
             return
-        glance = values[:GLANCE]
-        if len(self.sample) < GLANCE:
-            self.sample += glance.to_pylist()
-        if self._are_plain_integers(values):
+        if len(self.sample) < SAMPLE:
+            self.sample += cells.drop_null()[:SAMPLE].to_pylist()
+        self._may_be_rounded |= spellings.may_be_rounded(found)
+        if self._are_plain_integers(found):
             self.spellings = [each for each in self.spellings if _is_number(each)]
             return
-        fitting = [each for each in self.spellings if each.fits(glance) and each.fits(values)]
+        self._respelled_by |= {
+            x for x, plain in spellings.PLAIN.items() if not all_match(found, plain)
+        }
+        fitting = [each for each in self.spellings if each.fits(cells, found)]
         if not fitting:
             row = max(_first_misfit(each, cells) for each in self.spellings)
             self.misfit = Cell(first_row + row, cells[row].as_py())
-        elif not self.telling:
-            self.telling = _find(r"[.,/]|\d-\d", cells, first_row)
+        elif not self.telling and any(map(re.compile(TELLING).search, found)):
+            self.telling = _find(TELLING, cells, first_row)
         self.spellings = fitting
 
-    def _are_plain_integers(self, values: pa.Array) -> bool:
+    def _are_plain_integers(self, found: list[str]) -> bool:
         """The commonest case, which every spelling of a number fits with no need to try it."""
         if self.declared or not any(map(_is_number, self.spellings)):
             return False
-        return all_match(values, r"0|-?[1-9]\d{0,17}")
+        return all_match(found, r"0|-?[1-9]\d{0,17}")
 
     def _text(self, cells: pa.Array) -> pa.Array:
         if self._clean:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from udfkit.cli import overlap
 from udfkit.cli.cells import as_text
 from udfkit.cli.csv.column import Column
 from udfkit.cli.csv.options import CsvOptions
@@ -35,7 +36,7 @@ class CsvFile(Source):
     def survey(self, wanted: Collection[str], progress: Progress) -> pa.Schema:
         columns = [column for column in self._columns if column.name in wanted]
         last, blanks, self.rows = None, 0, 0
-        for block in self._blocks():
+        for block in overlap.ahead(self._blocks()):
             for column, cells in zip(self._columns, block.columns):
                 # The others' first rows can show how this file writes its numbers and dates.
                 if column.name in wanted or not self.rows:

@@ -14,6 +14,7 @@ import pyarrow.csv
 from udfkit.cli.csv.layout import Record, find_layout, split
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.encoding import open_bytes
+from udfkit.cli.matching import may_hold
 from udfkit.cli.terminal import count
 from udfkit.errors import InputError
 
@@ -79,7 +80,7 @@ class Rows:
 
     def _check_quotes(self, last_column: pa.Array) -> None:
         """Arrow lets a quote left open in the last column swallow the rows below it."""
-        if not self._quotes_checked and pc.any(pc.match_substring(last_column, "\n")).as_py():
+        if not self._quotes_checked and may_hold(last_column, b"\n"):
             deque(self._records(), maxlen=0)
             self._quotes_checked = True
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from udfkit.cli.cells import join
-from udfkit.cli.matching import all_match, search
+from udfkit.cli.matching import all_match, may_hold, search, shapes
 from udfkit.errors import InputError
 
 # Null among numbers or dates. Among words, "NA" is Namibia.
@@ -34,15 +34,15 @@ RIVALS = {POINT: COMMA, COMMA: POINT, DAY_FIRST: MONTH_FIRST, MONTH_FIRST: DAY_F
 @dataclass(frozen=True)
 class Spelling:
     type: pa.DataType
-    pattern: str
+    pattern: str  # It is tried on shapes, and so cannot tell one digit from another, but for 0.
     convert: Callable[[pa.Array, pa.DataType], pa.Array]
     convention: str | None = None  # the flag that chooses it over a rival that looks the same
 
     def read(self, cells: pa.Array) -> pa.Array:
         return self.convert(cells, self.type)
 
-    def fits(self, cells: pa.Array) -> bool:
-        if not all_match(cells, self.pattern):
+    def fits(self, cells: pa.Array, their_shapes: list[str] | None = None) -> bool:
+        if not all_match(their_shapes or shapes(cells), self.pattern):
             return False
         try:
             self.read(cells)
@@ -61,24 +61,29 @@ def looks_like_date(value: str) -> bool:
     return bool(re.search(rf"\d[-/:]\d|\d\.\d\d?\.\d|{_MONTH}", value))
 
 
-def is_respelled(cells: pa.Array, mark: str) -> pa.Array | None:
-    """Which cells, if any, are not in the one plain spelling of their value, for a decimal mark.
-
-    Only these could mean something else: 192.168.100.200, +49, 2E10, 1.2.2024.
-    """
+def _plain(mark: str) -> str:
     number = rf"-?(?:\d+(?:e[-+]\d+)?|\d*[{mark}]\d*(?:e[-+]?\d+)?|nan|inf|infinity)"
     clock = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
     moment = rf"\d{{4}}-\d\d-\d\d(?:[T ]{clock} ?(?:Z|UTC|\+00:?(?:00)?)?)?"
-    plain = f"(?i:true|false|{number}|{clock}|{moment})"
-    if all_match(cells, plain):
-        return None
-    return pc.invert(pc.match_substring_regex(cells, f"^{plain}$"))
+    return f"(?i:true|false|{number}|{clock}|{moment})"
+
+
+PLAIN = {mark: _plain(mark) for mark in "., "}
+"""For a decimal mark, the one plain spelling of each value.
+
+Only other cells could mean something else: 192.168.100.200, +49, 2E10, 1.2.2024.
+"""
+_LONG = r".{16}|[eE][-+]?\d{3}"
+"""A float holds any 15 digits, unless an exponent takes them out of its range."""
+
+
+def may_be_rounded(their_shapes: list[str]) -> bool:
+    return any(map(re.compile(_LONG).search, their_shapes))
 
 
 def is_rounded(cells: pa.Array, floats: pa.Array) -> pa.Array | None:
     """Which cells, if any, have other significant digits than the floats that they were read as."""
-    # A float holds any 15 digits, unless an exponent takes them out of its range.
-    if (doubtful := search(cells, r"[\x01-\x{10ffff}]{16}|[eE][-+]?\d{3}")) is None:
+    if (doubtful := search(cells, _LONG)) is None:
         return None
     doubtful = doubtful.fill_null(False)
     written, read = (
@@ -117,7 +122,7 @@ def inferred() -> list[Spelling]:
 def declared(type: pa.DataType) -> list[Spelling]:
     """The spellings of a type that --type names, with those too loose to show it by themselves."""
     if type == pa.bool_():
-        return [Spelling(type, "(?i:true|false|yes|no|[tfyn01])", _truth)]
+        return [Spelling(type, r"(?i:true|false|yes|no|[tfyn]|\d)", _truth)]
     if type == TYPES["time"]:
         return [Spelling(type, _CLOCK, _time)]
     if pa.types.is_temporal(type):
@@ -176,6 +181,8 @@ def _number(mark: str, group: str, cells: pa.Array, type: pa.DataType) -> pa.Arr
 
 
 def _truth(cells: pa.Array, type: pa.DataType) -> pa.Array:
+    if may_hold(cells.drop_null(), b"23456789"):
+        raise pa.ArrowInvalid("only 0 and 1 are truth values")
     return pc.match_substring_regex(cells, "^[tTyY1]")
 
 
