@@ -8,7 +8,7 @@ a *long* one, is what `split_units` makes of its unscaled integer.
 
 from array import array as typed_array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -241,12 +241,15 @@ def from_stored(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     return pa.array(values, type)
 
 
-def _packed(values: Iterable[Any], type: pa.DataType) -> pa.Buffer:
+def _packed(values: Sequence[Any], type: pa.DataType) -> pa.Buffer:
     """Numbers as a buffer. `pa.array` would import pandas, which takes longer than small work."""
     code = "bhiq"[type.byte_width.bit_length() - 1]
     if not pa.types.is_signed_integer(type):
         code = code.upper() if pa.types.is_integer(type) else "fd"[type.byte_width == 8]
-    return pa.py_buffer(typed_array(code, [0 if value is None else value for value in values]))
+    try:
+        return pa.py_buffer(typed_array(code, values))
+    except TypeError:
+        return pa.py_buffer(typed_array(code, [0 if x is None else x for x in values]))
 
 
 def _ends(values: Sequence[Any], type: pa.DataType) -> pa.Buffer:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import decimal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -66,8 +66,9 @@ class InterpretedQuery:
         values = {index: _stored(columns[index], rows) for index in self._operands}
         with decimal.localcontext(self._context) if self._context else contextlib.nullcontext():
             kept, results = self._evaluate(values, rows)
+        pick = _picker(kept)
         arrays = [
-            _rows_of(columns[node.index], kept)
+            pick(columns[node.index])
             if isinstance(node, bound.Column)
             else from_stored(results[name], node.type)
             for name, node in self._query.outputs.items()
@@ -112,18 +113,24 @@ class InterpretedQuery:
         return results
 
 
-def _rows_of(column: Any, rows: Sequence[int]) -> Any:
-    if not rows or rows[-1] - rows[0] == len(rows) - 1:
-        return column.slice(rows[0] if rows else 0, len(rows))
-    span = column.slice(rows[0], rows[-1] + 1 - rows[0])
-    whole = span.combine_chunks() if isinstance(span, pa.ChunkedArray) else span
-    return take(whole, from_stored([row - rows[0] for row in rows], pa.int64()))
+def _picker(rows: Sequence[int]) -> Callable[[Any], Any]:
+    """What takes these rows, which ascend, from any column."""
+    first, span = (rows[0], rows[-1] + 1 - rows[0]) if rows else (0, 0)
+    if span == len(rows):
+        return lambda column: column.slice(first, span)
+    places = from_stored([row - first for row in rows], pa.int64())
+
+    def pick(column: Any) -> Any:
+        part = column.slice(first, span)
+        return take(part.combine_chunks() if isinstance(part, pa.ChunkedArray) else part, places)
+
+    return pick
 
 
 def _stored(column: Any, rows: Sequence[int]) -> list[Any]:
     try:
         if rows:
             column.slice(rows[0], rows[-1] + 1 - rows[0]).validate(full=True)
-        return to_stored(_rows_of(column, rows))
+        return to_stored(_picker(rows)(column))
     except (pa.ArrowException, OverflowError, ValueError) as error:
         raise Unfit from error
