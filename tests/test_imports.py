@@ -10,7 +10,7 @@ import pytest
 import udfkit
 
 ROOT = Path(__file__).parents[1]
-BASE = ["version", "errors", "limits", "system", "native", "stored"]
+BASE = ["version", "frozen", "errors", "limits", "system", "native", "stored"]
 """Any package may import these, and each of them those before it."""
 COMPILER = ["jit", "lower", "lowlevel", "layouts"]
 ALLOWED = {

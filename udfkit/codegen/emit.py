@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import struct
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from udfkit.codegen import calls, primitives
@@ -25,6 +24,7 @@ from udfkit.codegen.steps import (
     Step,
     argument_types,
 )
+from udfkit.frozen import frozen
 from udfkit.jit.llvm import LANES_OF_MATH
 from udfkit.jit.routine import Primitive, Registers
 from udfkit.jit.vector_variants import LANES_OF_REGISTER
@@ -37,7 +37,7 @@ _WORD = "word", INT
 _WITH_FIELDS = calls.Outcome, primitives.Prepared, Sifted
 
 
-@dataclass(frozen=True)
+@frozen()
 class Loop:
     """A stage's source, with the primitives and the slots that it needs."""
 

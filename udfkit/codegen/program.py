@@ -9,7 +9,6 @@ import math
 import struct
 import time
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -23,6 +22,7 @@ from udfkit.codegen.emit import Emitter, held_as, is_packed
 from udfkit.codegen.job import BATCH_BLOCK, BLOCK
 from udfkit.codegen.schedule import Group, Stage, schedule
 from udfkit.expr import bound
+from udfkit.frozen import frozen
 from udfkit.jit import loops, units
 from udfkit.jit.routine import Primitive
 from udfkit.layouts import Layout, layout_of
@@ -31,7 +31,7 @@ from udfkit.lower.types import Const
 from udfkit.registry.compiled import LoweredFunctions
 
 
-@dataclass(frozen=True)
+@frozen()
 class Code:
     """A stage's machine code, with its slots and its source."""
 

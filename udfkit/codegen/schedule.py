@@ -21,7 +21,7 @@ _REGIONS = 8
 """Outputs that LLVM is told lie apart. Few, so that stages of one shape are the same code."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Group:
     """Conditions of the filter that are applied together, or outputs."""
 
@@ -35,7 +35,7 @@ class Group:
     """Its one output and that output's first buffer, if `copies` has a fast form for it."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Stage:
     """Steps that share one loop over the block."""
 

@@ -25,7 +25,7 @@ class Level(enum.IntEnum):
     """After a word's rows, from flags that they set."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Step:
     """One computation of a plan, which becomes one variable of a loop."""
 

@@ -7,21 +7,22 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
+from udfkit.frozen import frozen
 from udfkit.registry.resolved import Resolved
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Node:
     type: pa.DataType
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Column(Node):
     """Field `index` of the schema."""
 
@@ -30,14 +31,14 @@ class Column(Node):
     nullable: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Literal(Node):
     """A value in its stored form, or None."""
 
     value: Any
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Call(Node):
     """A function of `args`, one for each of `function.parameters`."""
 
@@ -91,14 +92,14 @@ class DictionaryValue(Column):
     """A dictionary column whose entry is read only for the rows that reach it."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Memoized(Node):
     """Its one argument, computed once for each entry of `key`, or once in all if there is none."""
 
     key: DictionaryValue | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Query:
     """What a plan computes: named outputs, for the rows where the condition is true."""
 

@@ -1,13 +1,13 @@
 """The specification: evaluates a bound tree for one row at a time, on stored forms."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from udfkit.errors import EvaluationError
 from udfkit.expr import bound
+from udfkit.frozen import frozen
 from udfkit.native.clocks import STARTED, run_started
 from udfkit.registry.resolved import Resolved
 from udfkit.stored import from_stored, to_python, to_stored
@@ -15,7 +15,7 @@ from udfkit.stored import from_stored, to_python, to_stored
 _LONGEST_SHOWN = 60
 
 
-@dataclass(frozen=True)
+@frozen()
 class Failure:
     """A call that raised, given these stored forms."""
 

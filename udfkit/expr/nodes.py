@@ -42,7 +42,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from decimal import Decimal
 from itertools import count
 from typing import Any
@@ -50,6 +50,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit import limits
+from udfkit.frozen import frozen
 from udfkit.registry.formats import Stamp
 
 
@@ -75,7 +76,7 @@ def distinct(names: list[str]) -> list[str]:
     return [name if counts[name] == 1 else Namesake(name, next(seen[name])) for name in names]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Expr:
     """A node. `size` and `depth` count a shared subtree each time that it is reached."""
 
@@ -123,7 +124,7 @@ class Expr:
         return _from_stamped_rows, (Stamp(), rows)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Column(Expr):
     """A column or a lambda's parameter, then the struct fields to follow: `r.a.b`."""
 
@@ -131,7 +132,7 @@ class Column(Expr):
     path: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Literal(Expr):
     """A constant.
 
@@ -150,7 +151,7 @@ class Literal(Expr):
         return Literal, type(self.value), value, self.type
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Call(Expr):
     """A function or an operator. `names` are those of the last arguments: `f(x, k := y)`."""
 
@@ -161,7 +162,7 @@ class Call(Expr):
     """The decorated function that was called, if one was: its name may since mean another."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Cast(Expr):
     """CAST of its one argument; TRY_CAST if `lenient`. TIMESTAMPTZ has the zone "UTC"."""
 
@@ -201,14 +202,14 @@ class Try(Expr):
     """Its one argument, or null where that fails."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Lambda(Expr):
     """Its one argument is the body, where a `Column` may name one of `parameters`."""
 
     parameters: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class SortKey(Expr):
     """Its one argument, as a key of ORDER BY."""
 
@@ -216,14 +217,14 @@ class SortKey(Expr):
     nulls_first: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Aggregate(Expr):
     """A call with clauses. `args` is the call, the condition of FILTER, then each `SortKey`."""
 
     distinct: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Edge(Expr):
     """One end of a frame. Its one argument is the distance, and it has none if it is unbounded."""
 
@@ -231,7 +232,7 @@ class Edge(Expr):
     """-1 for PRECEDING, 0 for CURRENT ROW, 1 for FOLLOWING."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Over(Expr):
     """`args` is the value, the frame's two edges, the partition's keys, then each `SortKey`."""
 

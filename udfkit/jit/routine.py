@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from udfkit.frozen import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Routine:
     symbol: str
     """Ends in a hash of the definition, and so of everything that the definition names."""
@@ -21,7 +22,7 @@ class Routine:
     """Whether it runs too seldom to repay LLVM's whole pipeline."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Registers:
     """What a variable of a loop holds: the LLVM types of its parts, and its attributes, if any."""
 
@@ -29,7 +30,7 @@ class Registers:
     fields: tuple[tuple[str, Registers], ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Primitive:
     """A routine as a loop calls it: the task is passed for it, and its status is dropped."""
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
+from udfkit.frozen import frozen
 from udfkit.lower import reads, source
 from udfkit.lower.bytecode import class_around
 from udfkit.lower.errors import Refusal
@@ -24,7 +25,7 @@ COMPREHENSIONS = ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp
 SCOPES = ast.FunctionDef, ast.Lambda, *COMPREHENSIONS
 
 
-@dataclass(frozen=True)
+@frozen()
 class Signature:
     """A function's parameters, by kind."""
 

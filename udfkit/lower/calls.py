@@ -10,7 +10,7 @@ import itertools
 import operator
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping, MappingView, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from types import (
     BuiltinMethodType,
     CodeType,
@@ -22,6 +22,7 @@ from types import (
 )
 from typing import Any
 
+from udfkit.frozen import frozen
 from udfkit.jit.routine import Routine
 from udfkit.lower import folding, operators, protocol, reads, status
 from udfkit.lower.body import Body, Signature, signature_of
@@ -88,7 +89,7 @@ _NONE_IS_A_TYPE_ERROR = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Instance:
     """A function, lowered for some argument types. It returns a status, then its result."""
 
@@ -113,7 +114,7 @@ class Instance:
         return f"{{{', '.join(['i64', *self.result.parts])}}}"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Closure:
     """A nested function. Its record holds the variables that it captures, then its defaults."""
 

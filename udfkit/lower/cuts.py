@@ -13,7 +13,7 @@ SKIPPED = Const(object())
 _MOST = 64
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Cuts:
     """The cuts that one compilation has found so far."""
 

@@ -27,7 +27,7 @@ _MAX_SPECULATED = 48
 """The most instructions that run on the untaken side of a branch in order to remove it."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Guesses:
     """What earlier attempts at lowering a function have learned about it."""
 
@@ -38,7 +38,7 @@ class Guesses:
     """Tells this function's list sites from all others."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Label:
     """A place that several paths lead to. Their blocks stay open until all are known."""
 

@@ -53,7 +53,7 @@ _shared: OrderedDict[Hashable, Instance] = OrderedDict()
 """Instances of udfkit's own functions, which are the same for every plan."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Recursion:
     """What a function that calls itself is so far thought to do."""
 
@@ -74,7 +74,7 @@ class Partial(NamedTuple):
     """What it returns on any path, unless a cut hides that."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Session:
     """One compilation's view of the user's functions and of the process's settings."""
 

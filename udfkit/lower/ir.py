@@ -27,7 +27,7 @@ class Effect(enum.IntEnum):
     """Touches memory, loops, or calls out: not to be run for rows that do not reach it."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Block:
     """A basic block."""
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
+from udfkit.frozen import frozen
 from udfkit.lower.body import own_nodes
 from udfkit.lower.source import Definition
 from udfkit.lower.types import Record, Shape, Type, Value, record
@@ -32,7 +32,7 @@ class Table(Protocol):
         """The value of a column that `row` does not hold. It may be good only for its type."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Keyed:
     """The payload of a keyed record's shape."""
 

@@ -45,7 +45,7 @@ class Caught(NamedTuple):
     name: str | None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scope:
     """A function's activation. A generator's is inlined into the loop that consumes it."""
 

@@ -14,7 +14,7 @@ DISPLAYS = ast.List, ast.Set, ast.Dict
 _READERS = "get", "keys", "values", "items", "index", "count", "intersection", "isdisjoint"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Tables:
     """Whether a session makes tables, and whether it has."""
 

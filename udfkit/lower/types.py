@@ -8,10 +8,11 @@ import decimal
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import GeneratorType
 from typing import Any, NamedTuple
 
+from udfkit.frozen import frozen
 from udfkit.lower import libraries
 
 _SIZES = {"i1": 1, "i8": 1, "i64": 8, "i128": 16, "double": 8, "ptr": 8, "<32 x i8>": 32}
@@ -75,7 +76,7 @@ class Value(NamedTuple):
         return values
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scalar(Type):
     """A type of one register."""
 
@@ -97,7 +98,7 @@ LANES = Scalar(("<32 x i8>",), Lanes)
 NEVER = Scalar((), Nothing)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Int(Type):
     """An integer known to fit `bits` signed bits, on which arithmetic may grow to `limit` bits."""
 
@@ -113,7 +114,7 @@ class Int(Type):
 INT, WIDE = Int(), Int(128, 128)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Pointer(Type):
     """The address of a ctypes scalar or structure, or of packed values of a `Type`.
 
@@ -166,7 +167,7 @@ def _identity(value: Any) -> Hashable:
 NONE = Const(None)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Shape:
     """What a record is: a tuple, a class with named fields, a closure..."""
 
@@ -177,7 +178,7 @@ class Shape:
     payload: Any = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Record(Type):
     """A fixed number of fields, each in its own registers."""
 
@@ -210,7 +211,7 @@ class Record(Type):
 TUPLE = Shape(tuple)
 
 
-@dataclass(frozen=True)
+@frozen()
 class List(Type):
     """A pointer to (items, length, capacity).
 
@@ -238,7 +239,7 @@ FIXED = "a list whose item type is fixed"
 CONSTANT = "a constant list"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Union(Type):
     """A tag, then room for each member. Of `T | None`, the tag says whether there is a T."""
 

@@ -4,7 +4,6 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from udfkit.errors import CompileError
+from udfkit.frozen import frozen
 from udfkit.native.annotations import Marker
 from udfkit.registry.annotations import Hints, Reader, Reading
 from udfkit.registry.inferred import INFERRED, is_inferred
@@ -30,7 +30,7 @@ class Nulls(Enum):
     INTERNAL = "may return null itself"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Slot:
     """A parameter of the body that takes arguments."""
 
@@ -52,7 +52,7 @@ class Slot:
         return f"{'*' * self.variadic}{self.name}: {kind}{default}"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Signature:
     slots: tuple[Slot, ...]
     result: Kind
@@ -64,7 +64,7 @@ class Signature:
     state_annotation: Any
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Definition:
     body: Callable[..., Any]
     name: str

@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
 from udfkit.errors import BindError
+from udfkit.frozen import frozen
 from udfkit.native import remembered
 from udfkit.native.annotations import Marker
 from udfkit.native.rows import for_result
@@ -25,7 +26,7 @@ class OtherConstants(BindError):
     """A definition's `returns=` has turned down a call's constants. Another may take them."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Constants:
     # Their text tells 0.0 from -0.0, finds NaN equal to itself, and can be hashed.
     text: str

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from udfkit.frozen import frozen
 from udfkit.lower import Effect, Instance, Refusal, Session, freeze, status
 from udfkit.lower.types import NONE, members
 from udfkit.registry.inference import parameter_types
 from udfkit.registry.resolved import Resolved
 
 
-@dataclass(frozen=True)
+@frozen()
 class Compiled:
     entry: Callable[..., Any]
     """What is compiled, and what a replay runs: a frozen copy, if all of it compiles."""

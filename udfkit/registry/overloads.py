@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from udfkit.errors import BindError
+from udfkit.frozen import frozen
 from udfkit.native.annotations import Marker
 from udfkit.registry.coercion import CAST, Argument
 from udfkit.registry.definition import ARGUMENT_NAMES, EMPTY, RESULT_TYPE, Definition, Slot
@@ -16,7 +17,7 @@ from udfkit.registry.kinds import Bindings, unify
 from udfkit.stored import is_supported, logical
 
 
-@dataclass(frozen=True)
+@frozen()
 class Choice:
     """A definition, with a slot and a type for each argument of one call."""
 

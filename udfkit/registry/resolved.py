@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import pyarrow as pa
 
+from udfkit.frozen import frozen
 from udfkit.registry.kinds import Kind
 
 
-@dataclass(frozen=True)
+@frozen()
 class Parameter:
     name: str
     type: pa.DataType
@@ -27,7 +28,7 @@ class Parameter:
     """Whether the entry makes an array of its list, and so can take the items as they lie."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Baked:
     """A constant argument that is part of the entry, and so not a parameter."""
 
@@ -38,7 +39,7 @@ class Baked:
     value: Any
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Resolved:
     """Compares by identity: equal calls of an unchanged function resolve to one object."""
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from udfkit.errors import EvaluationError, InputError, as_users
+from udfkit.frozen import frozen
 from udfkit.registry.function import Function
 from udfkit.runtime import payoff, progress
 
@@ -63,7 +63,7 @@ class Data(Protocol):
         """A row's number in the user's data, and what else to say of where it is."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Job:
     """A call, and the options of `apply` that all kinds of data share."""
 

@@ -48,7 +48,7 @@ def need_of(nodes: Sequence, after: Need) -> Need:
     return after
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Run(Node):
     """From `low` to `high` characters of one set. A lazy run has no upper bound."""
 
@@ -61,7 +61,7 @@ class Run(Node):
         return Need(self.chars) if self.low else after.either(Need(self.chars))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Repeat(Node):
     body: Sequence
     low: int
@@ -74,7 +74,7 @@ class Repeat(Node):
         return once if self.low else once.either(after)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Group(Node):
     number: int
     body: Sequence
@@ -83,7 +83,7 @@ class Group(Node):
         return need_of(self.body, after)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Branch(Node):
     choices: tuple[Sequence, ...]
 
@@ -91,7 +91,7 @@ class Branch(Node):
         return functools.reduce(Need.either, (need_of(choice, after) for choice in self.choices))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Atomic(Node):
     body: Sequence
 
@@ -99,7 +99,7 @@ class Atomic(Node):
         return need_of(self.body, after._replace(is_sure=False))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Look(Node):
     body: Sequence
     behind: int
@@ -109,7 +109,7 @@ class Look(Node):
         return after._replace(is_sure=False)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Anchor(Node):
     name: str
     """The parser's, such as AT_END_LINE."""
@@ -120,13 +120,13 @@ class Anchor(Node):
         return Need(after.chars & chars.get(self.name, EVERYTHING), after.allows_end)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Backreference(Node):
     number: int
     ignores_case: bool
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Conditional(Node):
     number: int
     yes: Sequence
