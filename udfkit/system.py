@@ -8,6 +8,7 @@ import gc
 import os
 import stat
 import sys
+import typing
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -175,3 +176,15 @@ def collector_paused() -> Iterator[None]:
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()
+
+
+def prepare_for_exit() -> None:
+    """Have Python walk the compiler's objects once as it exits. It would do so three times.
+
+    Its first collection is skipped if the collector is off, and the second finds the same garbage.
+    The third walks what the standard library held on to, as `typing` does to annotations.
+    """
+    gc.disable()
+    typing.clear_overloads()
+    for clear_cache in getattr(typing, "_cleanups", ()):
+        clear_cache()

@@ -121,6 +121,24 @@ def test_plans_that_each_have_a_loop_of_their_own(scripts, is_full, tmp_path):
     assert grown < 2**17 + 2 * 1600 * count
 
 
+def test_the_compiler_is_freed_at_exit_in_one_collection(scripts):
+    """A module that outlasts that one has its globals set to None, and is walked again."""
+    script = """
+        import os
+
+        class Probe:
+            def __del__(self, write=os.write):
+                write(1, b"again" if self.scope["lower"] is None else b"once")
+
+        plan = uk.compile(DATA.schema, {"r": "label(s, n)"})
+        kept = [plan(DATA) for _ in range(20)]
+        from udfkit.jit import numba_bridge
+        numba_bridge.probe = Probe()
+        numba_bridge.probe.scope = vars(numba_bridge)
+    """
+    assert scripts.run(MEASURING, script, args=[0]) == "once"
+
+
 def test_generated_source_goes_with_its_code():
     kept, before = from_source("def f():\n    return -1\n", {}), len(linecache.cache)
     for number in range(5000):

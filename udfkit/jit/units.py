@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import weakref
 from collections import OrderedDict
@@ -11,24 +12,29 @@ from typing import Any, cast
 from udfkit.jit import cache, llvm, symbols
 from udfkit.jit.linkers import Linker
 from udfkit.jit.routine import Routine, gather
-from udfkit.system import collector_paused
+from udfkit.system import collector_paused, prepare_for_exit
 
 MAX_IDLE_UNITS = 512
 
 _alive: weakref.WeakValueDictionary[str, Unit] = weakref.WeakValueDictionary()
 _recent: OrderedDict[str, Unit] = OrderedDict()
-_dropped: list[Any] = []
-"""Code to unload at the next load. Any thread may drop a unit, but only under the lock can LLVM be
+_libraries: dict[weakref.ref[Unit], Any] = {}
+_dropped: list[weakref.ref[Unit]] = []
+"""Units to unload at the next load. Any thread may drop a unit, but only under the lock can LLVM be
 called without a fork catching it halfway."""
 _made_aside: dict[str, bytes] = {}
 """Object code by symbol, until its unit is loaded."""
 
 # Routines outlive the loops that call them, and would keep what a shared linker holds for those.
 LOOPS, _ROUTINES = Linker(), Linker()
+atexit.register(prepare_for_exit)
 
 
 class Unit:
-    """One function, callable at `address` for as long as this object lives."""
+    """One function, callable at `address` for as long as this object lives.
+
+    Nothing is unloaded as Python exits, when a daemon thread or a batch may still need the code.
+    """
 
     address: int
 
@@ -48,8 +54,7 @@ class Unit:
         )
         addresses = {name: unit.address for name, unit in self._imports.items()}
         self.address, library = linker.link(code, symbol, addresses | symbols.used_by(code))
-        # Not at exit, when a daemon thread may still be running the code.
-        weakref.finalize(self, _dropped.append, library).atexit = False
+        _libraries[weakref.ref(self, _dropped.append)] = library
 
     @property
     def llvm_ir(self) -> str:
@@ -78,7 +83,7 @@ def load(symbol: str, make: Callable[[], Unit]) -> Unit:
         if len(_recent) > MAX_IDLE_UNITS:
             _recent.popitem(last=False)
         while _dropped:
-            _dropped.pop().close()
+            _libraries.pop(_dropped.pop()).close()
         return unit
     finally:
         llvm.LOCK.release()

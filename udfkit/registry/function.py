@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from importlib import import_module
 from typing import Any, Generic, NamedTuple, ParamSpec, Protocol, Self, TypeVar
 
 import pyarrow as pa
@@ -175,6 +176,10 @@ class Function(Generic[P, R]):
         if definition.signature.body_asks:
             kwargs = {**_filled(definition, args, kwargs), **kwargs}
         return definition.body(*args, **kwargs)
+
+    def __reduce__(self) -> Any:
+        pickling = import_module("udfkit.registry.pickling")  # It brings the front end with it.
+        return pickling.reduce(pickling.same, self)
 
     def __repr__(self) -> str:
         return f"<udf {'; '.join(d.describe(self.name) for d in self.definitions)}>"

@@ -51,10 +51,11 @@ def _routine(function: Callable[[], None]) -> Routine:
 
 @functools.cache
 def compiled(function: Callable[[], None]) -> Any:
-    """A function of the job, as C calls it. A batch may outlive every module, and so must this."""
+    """A function of the job, as C calls it."""
     unit = units.load_routine(_routine(function))
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(unit))
-    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(unit.address)
+    code: Any = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(unit.address)
+    code.unit = unit
+    return code
 
 
 def _load_general(program: Program, stages: Any, at: int, number: int) -> tuple[int]:
