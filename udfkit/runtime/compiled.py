@@ -22,6 +22,7 @@ from udfkit.runtime.worker import OffsetsOverflow, Worker
 from udfkit.stored import family, is_supported
 
 _from_arrays, _from_batches = pa.RecordBatch.from_arrays, pa.Table.from_batches
+_import_batch = pa.RecordBatch._import_from_c
 
 
 class CompiledQuery:
@@ -71,17 +72,30 @@ class CompiledQuery:
     def on_batch(
         self, batch: pa.RecordBatch, threads: int | None, selection: SelectionVector | None = None
     ) -> pa.RecordBatch:
-        if selection is None and batch.num_rows < self._parcel_rows:
-            try:
-                repeater = self._repeaters.pop()
-            except IndexError:
-                if parcels.are_worthwhile():
-                    return self._parcel(batch)
-            else:
-                if (result := repeater[0](batch)) is None:
-                    return self._parcel(batch, repeater[1])
-                self._repeaters.append(repeater)
-                return result
+        """A small call takes under 3 µs, of which another frame would be a twentieth."""
+        if selection is not None or batch.num_rows >= self._parcel_rows:
+            return self._on_any_batch(batch, threads, selection)
+        try:
+            worker, given, to_admit, drive, into, job, parcel = repeater = self._repeaters.pop()
+        except IndexError:
+            is_parcel = parcels.are_worthwhile()
+            return self._parcel(batch) if is_parcel else self._on_any_batch(batch, threads, None)
+        try:
+            if batch.schema.equals(given):
+                (inputs.admit(batch, to_admit) if to_admit else batch)._export_to_c_device(into)
+                if not drive(job):
+                    result = _import_batch(parcel, self.schema)
+                    self._repeaters.append(repeater)
+                    return result
+        except BaseException:
+            worker.abandon()
+            raise
+        worker.abandon()
+        return self._parcel(batch, worker)
+
+    def _on_any_batch(
+        self, batch: pa.RecordBatch, threads: int | None, selection: SelectionVector | None
+    ) -> pa.RecordBatch:
         rows = order = None
         runner = self._runners[False]
         if selection is not None:

@@ -66,7 +66,7 @@ class Scheduler:
         is_parcelled &= not program.batch_arguments
         self.parcel_rows = min(parcels.LARGEST // row_bytes, SMALL) if is_parcelled else 0
         self._is_pure = not (program.sites or program.memos or self.order.is_adaptive)
-        self.repeaters: list[tuple[Repeater, Worker]] = []
+        self.repeaters: list[Repeater] = []
         """Whoever takes one puts it back, or gives back its worker."""
         self._largest = max(_MORSEL_BYTES // row_bytes // BLOCK, 64) * BLOCK
         if self.order.is_adaptive:
@@ -124,7 +124,7 @@ class Scheduler:
             self.give_back(worker)
             raise
         if self._is_pure:
-            self.repeaters.append((worker.repeater(placement, schema), worker))
+            self.repeaters.append(worker.repeater(placement))
         else:
             self.give_back(worker)
         return result

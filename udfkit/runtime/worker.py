@@ -37,7 +37,9 @@ _REQUEST = Job.request.offset
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _import_batch = pa.RecordBatch._import_from_c
 
-Repeater = Callable[[pa.RecordBatch], pa.RecordBatch | None]
+Repeater = tuple["Worker", pa.Schema, inputs.Placement | None, Any, int, int, int]
+"""All that a small call needs: the worker, the input's schema and any work to admit it, the driver,
+and the addresses of the batch, the job and the parcel."""
 
 
 class OffsetsOverflow(Exception):
@@ -158,32 +160,18 @@ class Worker:
     def parcel(self, schema: pa.Schema) -> pa.RecordBatch:
         return _import_batch(self._parcel_address, schema)
 
-    def repeater(self, placement: inputs.Placement, schema: pa.Schema) -> Repeater:
-        """What runs a batch as the last was run, which was for a parcel, with no site or memo.
+    def repeater(self, placement: inputs.Placement) -> Repeater:
+        """For batches like the last, which was run for a parcel, with no site or memo."""
+        to_admit = placement if placement.narrow_to is not None or placement.not_null else None
+        addresses = self._batch_address, self._address, self._parcel_address
+        return self, placement.schema, to_admit, compiled(parcels.drive_parcel), *addresses
 
-        It gives None for a batch of another schema, or if anything at all happened.
-        """
-        given, narrow_to, _, _, not_null = placement
-        drive, job = compiled(parcels.drive_parcel), self._address
-        into, parcel = self._batch_address, self._parcel_address
-
-        def repeat(batch: pa.RecordBatch) -> pa.RecordBatch | None:
-            if not batch.schema.equals(given):
-                return None
-            if narrow_to is not None or not_null:
-                batch = inputs.admit(batch, placement)
-            try:
-                batch._export_to_c_device(into)
-                if not drive(job):
-                    return _import_batch(parcel, schema)
-                cpython.raise_kept(self._task.exception)
-            except BaseException:
-                self._clear()
-                raise
+    def abandon(self) -> None:
+        """Drop what a repeater's run has left. Raises what stopped it, if that was an exception."""
+        try:
+            cpython.raise_kept(self._task.exception)
+        finally:
             self._clear()
-            return None
-
-        return repeat
 
     def _load_release(self) -> None:
         self.job.release_parcel = ctypes.cast(compiled(parcels.release), ctypes.c_void_p)
