@@ -115,16 +115,18 @@ def test_many_small_calls_add_up():
     assert account.pays(10)
 
 
-@pytest.mark.parametrize(("slow_steps", "done"), [({0}, 10**5), ({2}, 10**5), (range(9), 160)])
-def test_one_slow_step_is_no_reason_to_compile(monkeypatch, slow_steps, done):
+@pytest.mark.parametrize(
+    ("held_up", "done"), [*(({step}, 10**6) for step in range(4)), (range(9), 64), ({1, 2}, 288)]
+)
+def test_one_slow_step_is_no_reason_to_compile(monkeypatch, held_up, done):
     clock, steps = [0.0], itertools.count()
     monkeypatch.setattr(payoff, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
     monkeypatch.setattr(payoff, "_SECONDS", dict.fromkeys(payoff._SECONDS, 1))
 
     def step(start, stop):
-        clock[0] += (stop - start) * (8e-5 if next(steps) in slow_steps else 1e-7)
+        clock[0] += 5e-4 + (stop - start) * 1e-7 + 0.06 * (next(steps) in held_up)
 
-    assert payoff.Account("one slow step", 1).start(10**5, step) == done
+    assert payoff.Account("one slow step", 1).start(10**6, step) == done
 
 
 def test_evaluate_finds_its_plan_again_unless_its_meaning_has_changed():

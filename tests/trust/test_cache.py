@@ -111,8 +111,19 @@ def test_the_first_compile_makes_each_routine_once_with_no_cache(scripts, folder
             return emit(module)
         llvm.object_code = counted
     """
-    report = "print(made['aside'], max(made.values()), threading.active_count())"
-    assert scripts.run(count, PROGRAM, report).splitlines() == ["15 True", "1 1 1"]
+    two_threads = """
+        import pyarrow as pa
+        import udfkit as uk
+        from udfkit.jit import loops
+        from udfkit.runtime import payoff
+
+        payoff.is_eager, payoff.Account.pays = lambda: False, lambda *_: True
+        both, prepare = threading.Barrier(2, timeout=60), loops.prepare
+        loops.prepare = lambda *args: (prepare(*args), both.wait())
+        print(uk.apply(pa.arange(0, 10**6), lambda n: n * 3, threads=2)[5])
+        print(made["aside"], max(made.values()))
+    """
+    assert scripts.run(count, two_threads).splitlines() == ["15", "1 1"]
 
 
 def test_a_writer_that_is_killed_harms_no_later_run(scripts, folder):

@@ -105,7 +105,7 @@ def is_compiled(routine: Routine) -> bool:
 
 
 def compile_aside(routines: Sequence[Routine], meanwhile: Callable[[], object]) -> None:
-    """Have another thread make the object code of routines and of all that they import.
+    """Load routines, with another thread making their object code and that of all they import.
 
     Only that last step goes there. It is a few long calls of LLVM, each of which gives up the GIL.
     """
@@ -121,3 +121,5 @@ def compile_aside(routines: Sequence[Routine], meanwhile: Callable[[], object]) 
         codes = helper.map(llvm.object_code, modules.values())
         meanwhile()
         _made_aside.update(zip(modules, codes))
+        for routine in routines:  # Under the lock, or a thread that waits would make them again.
+            load_routine(routine)

@@ -15,7 +15,7 @@ from udfkit.jit import cache
 _SECONDS = {(False, False): 1.1, (False, True): 0.2, (True, False): 0.12, (True, True): 0.01}
 """What a small compile takes, by whether the compiler has started and the code is cached."""
 _FIRST_ROWS, _FEW_ROWS = 32, 1000
-_TELLING, _LONGEST_STEP = 0.002, 0.05
+_TELLING, _LONGEST_STEP = 0.002, 0.1
 """In seconds. A step that is shorter than the first is mostly fixed cost."""
 ROWS_TO_COME = ContextVar("rows to come", default=0)
 """Those of later calls, where the caller knows of them."""
@@ -45,7 +45,7 @@ class Account:
 
         With `only_to_see`, it also stops once it knows that compiling will not pay.
         """
-        done, size, earlier = 0, _FIRST_ROWS, self._row_time
+        done, size, is_in_doubt = 0, _FIRST_ROWS, False
         while done < rows and not self.pays(rows - done):
             if only_to_see and (self._row_time or rows <= _FEW_ROWS):
                 break
@@ -53,10 +53,12 @@ class Account:
             step(done, done + count)
             seconds = time.perf_counter() - began
             self.charge(count, seconds)
-            if seconds < _LONGEST_STEP:  # An import or another thread can hold up one step.
-                self._row_time = min(self._row_time, earlier)
-            earlier = seconds / count
-            done, size = done + count, size * (1 if seconds > _LONGEST_STEP else 4)
+            done, is_short = done + count, seconds < _LONGEST_STEP
+            # An import, the collector or another thread can hold up one step, so it takes two.
+            if is_in_doubt := is_short and not is_in_doubt and self.pays(rows - done):
+                self._row_time = 0.0
+            elif is_short:
+                size *= 4
         return done
 
     def charge(self, rows: int, seconds: float, is_telling: bool = False) -> None:
