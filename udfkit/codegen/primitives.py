@@ -290,7 +290,8 @@ def staged_target(layout: Any, output: Any, staging: Address, at: int) -> Any:
 def flush(layout: Any, output: Any, staging: Address, at: int) -> None:
     """Write staged values past the cache, which spares reading the lines that they replace."""
     if staging:
-        stream((output[1] + at * layout.words).view(c_uint8), staging, 8 * layout.row_bits)
+        to = output[1] + at * layout.words
+        stream(to.view(c_uint8), staging.view(c_uint8), 8 * layout.row_bits)
 
 
 def write_validity(output: Any, at: int, valid: int, rows: int) -> None:

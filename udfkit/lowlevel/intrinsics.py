@@ -108,6 +108,12 @@ prefetch = instruction(
     "call void @llvm.prefetch.p0(ptr $0, i32 0, i32 2, i32 1)", [ADDRESS], None, Effect.COSTLY
 )
 """Ask for a line that is wanted soon. Any address will do: nothing is read."""
+_stream_lanes = instruction(
+    "store <32 x i8> $1, ptr $0, align 32, !nontemporal !{i32 1}",
+    [ADDRESS, LANES],
+    None,
+    Effect.COSTLY,
+)
 fence = instruction("fence seq_cst", [], None, Effect.COSTLY)
 """Streamed bytes reach other threads only after this."""
 
@@ -172,17 +178,17 @@ def copy(to: Address, source: Address, size: int, change: Any = unchanged) -> Ad
     return to + size
 
 
-@compile_time
-def _streaming(size: int) -> Any:
-    store = f"store <{size} x i8> $a, ptr $0, align 32, !nontemporal !{{i32 1}}"
-    load = f"load <{size} x i8>, ptr $1, align 1"
-    return instruction(f"{load}\n{store}", [ADDRESS] * 2, None, Effect.COSTLY)
-
-
 @brief
 def stream(to: Address, source: Address, size: Static[int]) -> None:
-    """Copy whole vectors to an aligned address, without bringing it into the cache."""
-    _streaming(size)(to, source)
+    """Copy whole lines to an aligned address, without bringing them into the cache.
+
+    They go in order: a processor can hold only a few lines that are half written.
+    """
+    at = 0
+    while at < size:
+        _stream_lanes(to + at, load_lanes(source + at))
+        _stream_lanes(to + at + PADDING, load_lanes(source + at + PADDING))
+        at += 2 * PADDING
 
 
 @compile_time
