@@ -6,11 +6,15 @@ import errno
 import functools
 import gc
 import os
+import signal
 import stat
 import sys
+import threading
 import typing
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 IS_WINDOWS = sys.platform == "win32"
@@ -178,13 +182,28 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def prepare_for_exit() -> None:
-    """Have Python walk the compiler's objects once as it exits. It would do so three times.
+def forget_annotations() -> None:
+    """Spare Python one walk of the compiler's objects as it exits: `typing` would hold on to them.
 
-    Its first collection is skipped if the collector is off, and the second finds the same garbage.
-    The third walks what the standard library held on to, as `typing` does to annotations.
+    The collector must stay on. Its first walk is the one in which finalizers can still import.
     """
-    gc.disable()
     typing.clear_overloads()
     for clear_cache in getattr(typing, "_cleanups", ()):
         clear_cache()
+
+
+def import_whole(name: str) -> ModuleType:
+    """Ctrl-C waits for this import. One that is cut short, as Numba's, may fail ever after."""
+    handler = signal.getsignal(signal.SIGINT)
+    is_main = threading.current_thread() is threading.main_thread()
+    if name in sys.modules or not (is_main and callable(handler)):
+        return import_module(name)
+    held: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *given: held.append(given))
+    try:
+        with collector_paused():
+            return import_module(name)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])

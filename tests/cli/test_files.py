@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -13,7 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from udfkit.cli import overlap
 from udfkit.cli.csv.options import CsvOptions
+from udfkit.cli.csv.rows import Rows
 from udfkit.cli.inputs import Inputs
 from udfkit.cli.outputs import open_output
 
@@ -197,12 +200,13 @@ def test_an_output_keeps_its_mode_and_its_links(tmp_path):
 
 
 @posix
+@pytest.mark.parametrize("name", ["out.parquet", "out.csv.bz2"])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_output_survives_a_signal(udfkit, stop):
-    parquet("in.parquet", a=range(100_000))
-    Path("out.parquet").write_text("old")
+def test_an_output_survives_a_signal(udfkit, stop, name):
+    parquet("in.parquet", a=range(300_000))
+    Path(name).write_text("old")
     with subprocess.Popen(
-        [*COMMAND, *["in.parquet"] * 2000, "-o", "out.parquet"],
+        [*COMMAND, *["in.parquet"] * 2000, "-o", name],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
@@ -210,8 +214,32 @@ def test_an_output_survives_a_signal(udfkit, stop):
             time.sleep(0.01)
         process.send_signal(stop)
         assert (process.wait(), process.stderr.read()) == (130, b"udfkit: interrupted\n")
-    assert Path("out.parquet").read_text() == "old"
-    assert sorted(os.listdir()) == ["in.parquet", "out.parquet"]
+    assert Path(name).read_text() == "old"
+    assert sorted(os.listdir()) == ["in.parquet", name]
+
+
+def test_a_helper_stops_reading_when_the_run_does(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b\n" + "1,x\n" * 10)
+    records = Rows(path, path.name, CsvOptions())._records()
+    has_begun, seen = threading.Event(), []
+
+    def slow_blocks():
+        yield "first"
+        for record in records:
+            seen.append(record)
+            has_begun.set()
+            overlap._is_over.wait(60)
+
+    with overlap.allowed(2):
+        assert next(overlap.ahead(slow_blocks())) == "first" and has_begun.wait(60)
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("flags", [("--limit", "5"), ("-s", "*", "1 // (a - 7)")])
+def test_rows_that_are_read_ahead_in_vain_get_no_note(udfkit, flags):
+    Path("t.csv").write_text("a,b\n1,1\n7,1\n" + "1,1\n" * 350_000 + "1,NA\n")
+    assert "'NA' is read as null" in udfkit("run", "t.csv", "-o", "all.parquet").err
+    assert "NA" not in udfkit("run", "t.csv", "--threads", "2", *flags).err
 
 
 def test_from_a_pipe_into_one_that_closes():

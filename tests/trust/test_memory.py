@@ -121,8 +121,8 @@ def test_plans_that_each_have_a_loop_of_their_own(scripts, is_full, tmp_path):
     assert grown < 2**17 + 2 * 1600 * count
 
 
-def test_the_compiler_is_freed_at_exit_in_one_collection(scripts):
-    """A module that outlasts that one has its globals set to None, and is walked again."""
+def test_the_compiler_is_freed_at_exit_along_with_its_modules(scripts):
+    """A module that outlasts that collection has its globals set to None, and is walked again."""
     script = """
         import os
 

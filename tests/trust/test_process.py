@@ -1,6 +1,7 @@
 """udfkit as a guest in a busy process: threads, children, signals, and functions that run away."""
 
 import math
+import os
 import re
 import signal
 import time
@@ -115,6 +116,85 @@ def test_a_child_works_after_its_parent_used_threads(scripts, method):
             done.set()
     """
     assert set(scripts.run(script, args=[method]).split()) == {"0"}
+
+
+FIRST_COMPILE = """
+    import atexit, os, signal, sys, threading
+    import pyarrow as pa
+    import udfkit as uk
+
+    def work():
+        print(uk.apply(pa.arange(0, 3), lambda n: n + 1, strict=True).to_pylist())
+"""
+
+
+@pytest.fixture
+def cold(scripts, tmp_path):
+    """What a script prints, with an empty cache."""
+    return lambda script: scripts.run(FIRST_COMPILE, script, UDFKIT_CACHE_DIR=tmp_path / "cache")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "atexit.register(work)",
+        "threading.Thread(target=lambda: threading.main_thread().join() or work()).start()",
+    ],
+)
+def test_the_first_compile_after_the_main_thread_has_ended(cold, script):
+    assert cold(script) == "[1, 2, 3]"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forks_during_the_first_compile(cold):
+    script = """
+        import faulthandler
+
+        faulthandler.dump_traceback_later(300, exit=True)
+        (thread := threading.Thread(target=work)).start()
+        while thread.is_alive():
+            os.waitpid(os.fork() or os._exit(0), 0)
+            thread.join(0.02)
+    """
+    assert cold(script) == "[1, 2, 3]"
+
+
+@pytest.mark.parametrize("module", ["numba.core.compiler", "udfkit.stdlib.on_demand.json.loading"])
+def test_ctrl_c_in_an_import_of_the_first_compile(cold, module):
+    script = f"""
+        import json
+
+        class Interrupter:
+            def find_spec(self, name, *_):
+                if name == {module!r}:
+                    sys.meta_path.remove(self)
+                    signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.meta_path.insert(0, Interrupter())
+        for _ in range(2):
+            try:
+                print(uk.apply(pa.array(["[]"]), lambda s: len(json.loads(s)), strict=True)[0])
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert cold(script).split() == ["stopped", "0"]
+
+
+def test_garbage_is_finalized_at_exit_while_python_is_whole(scripts):
+    script = """
+        class Log:
+            def __del__(self):
+                import json
+
+                print(json.dumps(bool(open)))
+
+        work()
+        log = Log()
+        log.cycle = log
+        del log
+    """
+    assert scripts.run(FIRST_COMPILE, script).splitlines() == ["[1, 2, 3]", "true"]
 
 
 # Each of these is quick for 0, and never ends for 1.

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -127,8 +127,14 @@ def _write_compressed(
     writer: Writer, codec: str, batches: Batches, schema: pa.Schema, file: IO[bytes]
 ) -> None:
     # The stream closes what it wraps, and the caller has yet to sync the file.
-    with pa.CompressedOutputStream(open(os.dup(file.fileno()), "wb"), codec) as stream:
+    stream = pa.CompressedOutputStream(os.fdopen(os.dup(file.fileno()), "wb"), codec)
+    try:
         writer(batches, schema, stream)
+    except BaseException:
+        with suppress(pa.ArrowException):  # bz2 cannot end after a write that was cut short.
+            stream.close()
+        raise
+    stream.close()
 
 
 def _decoded(field: pa.Field) -> pa.Field:

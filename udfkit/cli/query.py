@@ -53,9 +53,7 @@ def run(arguments: Namespace) -> None:
 
         def results() -> Iterator[pa.RecordBatch]:
             room = sys.maxsize if arguments.limit is None else arguments.limit
-            pieces = inputs.read(needed)
-            if arguments.limit is None and not quiet:  # Rows that are not used must get no note.
-                pieces = overlap.ahead(pieces)
+            pieces = overlap.ahead(inputs.read(needed))
             if plan and plan._partition is not None:
                 table = _evaluate_together(plan, pieces, progress, arguments.threads)
                 yield from table[:room].rename_columns(schema.names).to_batches()

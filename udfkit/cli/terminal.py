@@ -2,13 +2,19 @@
 
 import sys
 import time
+from contextvars import ContextVar
 from typing import Self
 
 ERASE_LINE = "\r\x1b[K"
+HELD_NOTES: ContextVar[list[str] | None] = ContextVar("held notes", default=None)
+"""Where notes wait, on a thread whose work may never be used."""
 
 
 def note(message: str) -> None:
-    print(f"{ERASE_LINE if sys.stderr.isatty() else ''}udfkit: {message}", file=sys.stderr)
+    if (held := HELD_NOTES.get()) is not None:
+        held.append(message)
+    else:
+        print(f"{ERASE_LINE if sys.stderr.isatty() else ''}udfkit: {message}", file=sys.stderr)
 
 
 def count(number: int, noun: str) -> str:

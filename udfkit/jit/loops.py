@@ -59,8 +59,11 @@ def prepare(driver: Routine, primitives: Sequence[Primitive]) -> None:
     """At a machine's first compile, import Numba while what its loops stand on is compiled."""
     if primitives and not units.is_compiled(driver):
         _, imports = gather(primitive.routine for primitive in primitives)
-        start_numba = functools.partial(importlib.import_module, "udfkit.jit.numba_bridge")
-        units.compile_aside([*imports, driver], meanwhile=start_numba)
+        units.compile_aside([*imports, driver], meanwhile=_start_numba)
+
+
+def _start_numba() -> None:
+    system.import_whole("udfkit.jit.numba_bridge")
 
 
 def _by_numba(source: str, primitives: Mapping[str, Primitive], symbol: str, lanes: int) -> str:
@@ -80,6 +83,7 @@ def _by_numba(source: str, primitives: Mapping[str, Primitive], symbol: str, lan
     identity = shape, *calls, str(lanes), _toolchain(), llvm.identity()
 
     def lower() -> bytes:
+        _start_numba()
         from udfkit.jit import numba_bridge
 
         name = f"udfkit_{cache.digest(*identity)}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import functools
+import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -12,7 +14,7 @@ from typing import Any, cast
 from udfkit.jit import cache, llvm, symbols
 from udfkit.jit.linkers import Linker
 from udfkit.jit.routine import Routine, gather
-from udfkit.system import collector_paused, prepare_for_exit
+from udfkit.system import collector_paused, forget_annotations
 
 MAX_IDLE_UNITS = 512
 
@@ -27,7 +29,7 @@ _made_aside: dict[str, bytes] = {}
 
 # Routines outlive the loops that call them, and would keep what a shared linker holds for those.
 LOOPS, _ROUTINES = Linker(), Linker()
-atexit.register(prepare_for_exit)
+atexit.register(forget_annotations)
 
 
 class Unit:
@@ -109,17 +111,24 @@ def compile_aside(routines: Sequence[Routine], meanwhile: Callable[[], object]) 
 
     Only that last step goes there. It is a few long calls of LLVM, each of which gives up the GIL.
     """
-    from concurrent.futures import ThreadPoolExecutor
+    pending, modules = list(routines), dict[str, Any]()
 
-    pending, modules = list(routines), {}
-    with llvm.LOCK, collector_paused(), ThreadPoolExecutor(1) as helper:
+    def emit() -> None:
+        _made_aside.update({symbol: llvm.object_code(each) for symbol, each in modules.items()})
+
+    with llvm.LOCK, collector_paused():
         while pending:
             if (routine := pending.pop()).symbol not in modules and not is_compiled(routine):
                 imports, build = _recipe(routine)
                 pending += imports
                 modules[routine.symbol] = build()
-        codes = helper.map(llvm.object_code, modules.values())
-        meanwhile()
-        _made_aside.update(zip(modules, codes))
+        helper = threading.Thread(target=emit, name="udfkit compiler")
+        with contextlib.suppress(RuntimeError):  # An exiting Python starts no thread.
+            helper.start()
+        try:
+            meanwhile()
+        finally:
+            if helper.is_alive():
+                helper.join()
         for routine in routines:  # Under the lock, or a thread that waits would make them again.
             load_routine(routine)

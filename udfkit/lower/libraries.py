@@ -5,12 +5,12 @@ library does not pay for importing it.
 """
 
 import functools
-import importlib
 import importlib.util
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from udfkit.lower.source import is_library, package_of
+from udfkit.system import import_whole
 
 AS_WRITTEN = "colorsys", "dateutil.easter", "html", "shlex", "textwrap"
 """Modules of plain Python, compiled from their own source as a user's helpers are."""
@@ -26,12 +26,12 @@ def meet(value: Any) -> None:
     else:
         name = (value if isinstance(value, _NAMED) else type(value)).__module__
     if name not in _met and is_library(name):
-        _met.add(name)
         _load(package_of(name).lstrip("_"))
+        _met.add(name)
 
 
 @functools.cache
 def _load(package: str) -> None:
     name = f"udfkit.stdlib.on_demand.{package}"
     if package.isidentifier() and importlib.util.find_spec(name):
-        importlib.import_module(name)
+        import_whole(name)

@@ -1,12 +1,11 @@
 """Annotations for values in their stored form, which reach a body with no conversion."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
-
-from udfkit.frozen import frozen
 
 HUGEINT = pa.decimal128(38, 0)
 SIGNED = (pa.int8(), pa.int16(), pa.int32(), pa.int64(), HUGEINT)
@@ -14,7 +13,7 @@ UNSIGNED = (pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64())
 REALS = (pa.float32(), pa.float64())
 
 
-@frozen(eq=False)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """A type variable, written `Annotated[int, Variable(...)]`. Its uses in one call share a type.
 

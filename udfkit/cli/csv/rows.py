@@ -15,6 +15,7 @@ from udfkit.cli.csv.layout import Record, find_layout, split
 from udfkit.cli.csv.options import CsvOptions
 from udfkit.cli.encoding import open_bytes
 from udfkit.cli.matching import may_hold
+from udfkit.cli.overlap import while_wanted
 from udfkit.cli.terminal import count
 from udfkit.errors import InputError
 
@@ -91,7 +92,7 @@ class Rows:
         try:
             with self._open() as text:
                 records = split(text, layout.delimiter, layout.spaced, layout.skipped_lines, strict)
-                for record in filter(self._is_row, records):
+                for record in filter(self._is_row, while_wanted(records)):
                     held.append(record)
                     filled += not record.is_blank
                     while held and (filled > footer or not footer):
