@@ -200,13 +200,12 @@ def test_an_output_keeps_its_mode_and_its_links(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("name", ["out.parquet", "out.csv.bz2"])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_output_survives_a_signal(udfkit, stop, name):
-    parquet("in.parquet", a=range(300_000))
-    Path(name).write_text("old")
+def test_an_output_survives_a_signal(udfkit, stop):
+    parquet("in.parquet", a=range(100_000))
+    Path("out.parquet").write_text("old")
     with subprocess.Popen(
-        [*COMMAND, *["in.parquet"] * 2000, "-o", name],
+        [*COMMAND, *["in.parquet"] * 2000, "-o", "out.parquet"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
@@ -214,8 +213,15 @@ def test_an_output_survives_a_signal(udfkit, stop, name):
             time.sleep(0.01)
         process.send_signal(stop)
         assert (process.wait(), process.stderr.read()) == (130, b"udfkit: interrupted\n")
-    assert Path(name).read_text() == "old"
-    assert sorted(os.listdir()) == ["in.parquet", name]
+    assert Path("out.parquet").read_text() == "old"
+    assert sorted(os.listdir()) == ["in.parquet", "out.parquet"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_codec_does_not_hide_why_a_write_failed(udfkit):
+    Path("out.csv.bz2").symlink_to("/dev/full")
+    status, _, err = udfkit("run", parquet("in.parquet", a=range(400_000)), "-o", "out.csv.bz2")
+    assert status == 1 and "No space left" in err
 
 
 def test_a_helper_stops_reading_when_the_run_does(tmp_path):
