@@ -75,3 +75,54 @@ def test_ctrl_c_after_a_failure_leaves_no_entry_half_computed(interrupt):
     with pytest.raises(KeyboardInterrupt):
         plan(bad)
     assert plan(good)["r"].to_pylist() == [2, 2, 2]
+
+
+def _repeating(select, batch, **options):
+    """A plan that has been called often enough to take the shortest way, and its scheduler."""
+    plan = uk.compile(batch.schema, {"r": select}, **options)
+    for _ in range(12):
+        plan(batch)
+    (scheduler,) = plan._executable.schedulers
+    return plan, scheduler
+
+
+@uk.udf(strict=True)
+def aftermath_power(n: int) -> int:
+    return n**9 % 1000 // n
+
+
+def test_a_repeated_call_that_declines_is_replayed_and_counted_once():
+    small, large, bad = (pa.record_batch({"n": [3, n]}) for n in (4, 999, 0))
+    plan, scheduler = _repeating("aftermath_power(n)", small)
+    for turn in range(1, 4):
+        assert scheduler.repeaters
+        assert plan(large)["r"].to_pylist() == [227, aftermath_power(999)]
+        assert scheduler.replayed == {"aftermath_power": turn} and not scheduler.repeaters
+        with pytest.raises(uk.EvaluationError, match="row 1: aftermath_power"):
+            plan(bad)
+        assert plan(small)["r"].to_pylist() == [227, 36]
+
+
+def test_a_volatile_call_is_never_made_twice_for_a_row():
+    seen = []
+
+    @uk.udf
+    def noted(n: int) -> int:
+        seen.append(n)
+        return n
+
+    with pytest.warns(uk.FallbackWarning):
+        _, scheduler = _repeating(noted(uk.col("n")) + 1, pa.record_batch({"n": [7]}))
+    assert seen == [7] * 12 and not scheduler.repeaters
+    assert not _repeating("n + random()", pa.record_batch({"n": [7]}))[1].repeaters
+
+
+def test_repeated_calls_come_to_the_fast_form():
+    one, many = (pa.record_batch({"s": ["aé"] * rows}) for rows in (1, 1024))
+    plan, scheduler = _repeating("upper(s)", one)
+    first = scheduler.program.code
+    assert scheduler.repeaters
+    for _ in range(130):
+        assert plan(many)["r"].unique().to_pylist() == ["AÉ"]
+    (repeater,) = scheduler.repeaters
+    assert repeater[0]._code is scheduler.program.code is not first

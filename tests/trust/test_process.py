@@ -275,6 +275,15 @@ def test_ctrl_c_stops_a_call_within_a_second(body, threads):
     assert plan(quick)["r"].to_pylist() == [0]
 
 
+def test_ctrl_c_stops_a_small_call_that_repeats_another_thread_s():
+    plan = _plan(uk.udf(forever))
+    with ThreadPoolExecutor(1) as pool:
+        list(pool.map(plan, [_rows(0)] * 12))
+    assert plan._executable.schedulers[0].repeaters
+    assert _seconds_to_stop(plan, _rows(1), None) < 1
+    assert plan(_rows(0))["r"].to_pylist() == [0]
+
+
 SCANS = {
     "spaces == other": " ",
     "spaces < other": " ",

@@ -67,9 +67,12 @@ class Reads:
     def holds(self) -> bool:
         """Whether everything is still as it was read."""
         try:
-            return all(item.is_same(item.read(), item.before) for item in self._items.values())
+            for read, before, is_same, _, _ in self._items.values():
+                if not is_same(read(), before):
+                    return False
         except Exception:  # It can no longer be read at all.
             return False
+        return True
 
     @property
     def is_empty(self) -> bool:

@@ -73,15 +73,16 @@ class CompiledQuery:
         self, batch: pa.RecordBatch, threads: int | None, selection: SelectionVector | None = None
     ) -> pa.RecordBatch:
         """A small call takes under 3 µs, of which another frame would be a twentieth."""
-        if selection is not None or batch.num_rows >= self._parcel_rows:
+        if selection is not None or (rows := batch.num_rows) >= self._parcel_rows:
             return self._on_any_batch(batch, threads, selection)
         try:
-            worker, given, to_admit, drive, into, job, parcel = repeater = self._repeaters.pop()
+            repeater = self._repeaters.pop()
         except IndexError:
             is_parcel = parcels.are_worthwhile()
             return self._parcel(batch) if is_parcel else self._on_any_batch(batch, threads, None)
+        worker, most, given, to_admit, drive, into, job, parcel = repeater
         try:
-            if batch.schema.equals(given):
+            if rows <= most and batch.schema.equals(given):
                 (inputs.admit(batch, to_admit) if to_admit else batch)._export_to_c_device(into)
                 if not drive(job):
                     result = _import_batch(parcel, self.schema)

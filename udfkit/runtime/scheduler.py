@@ -30,6 +30,7 @@ SMALL = 2**12
 WORTH_FAST_FORMS = 2**17
 """Rows, over all calls. Most plans that see fewer would compile two forms and gain nothing."""
 _STEPS_OF_A_BAR = 100
+_FEW_ROWS = 64
 _WORTH_A_THREAD = 150_000
 """Nanoseconds of work, below which waking another thread costs more than it saves."""
 _WORTH_A_MORSEL = 1_000_000
@@ -65,7 +66,6 @@ class Scheduler:
         is_parcelled = all(x.row_bits and (x.is_flat or type(x) is Binary) for x in program.outputs)
         is_parcelled &= not program.batch_arguments
         self.parcel_rows = min(parcels.LARGEST // row_bytes, SMALL) if is_parcelled else 0
-        self._is_pure = not (program.sites or program.memos or self.order.is_adaptive)
         self.repeaters: list[Repeater] = []
         """Whoever takes one puts it back, or gives back its worker."""
         self._largest = max(_MORSEL_BYTES // row_bytes // BLOCK, 64) * BLOCK
@@ -74,6 +74,8 @@ class Scheduler:
         functions = [program.compiler(site.function) for site in program.sites]
         # Python holds the GIL anyway, and side effects should come in the order of the rows.
         self._is_serial = any(function.refusals for function in functions)
+        has_state = program.memos or self.order.is_adaptive
+        self._is_pure = not (has_state or program.is_volatile or self._is_serial)
         self._row_time, self._rows_so_far = 10.0, 0
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
@@ -123,8 +125,10 @@ class Scheduler:
         except BaseException:
             self.give_back(worker)
             raise
-        if self._is_pure:
-            self.repeaters.append(worker.repeater(placement))
+        if self._is_pure and not any(worker.replayer.replayed):
+            # A repeater counts no rows, so it takes many only once the fast forms have come.
+            most = self.parcel_rows if self._rows_so_far >= WORTH_FAST_FORMS else _FEW_ROWS
+            self.repeaters.append(worker.repeater(placement, most))
         else:
             self.give_back(worker)
         return result

@@ -28,7 +28,7 @@ from udfkit.runtime.morsels import Morsel
 from udfkit.runtime.ordering import FilterOrder
 from udfkit.runtime.outputs import Outputs
 from udfkit.runtime.replay import Replayer
-from udfkit.runtime.stopping import Stopper
+from udfkit.runtime.stopping import Abandoned, Stopper
 
 _CACHE_BYTES = 2**24
 """A run that moves more evicts its first outputs before anything reads them."""
@@ -37,9 +37,9 @@ _REQUEST = Job.request.offset
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _import_batch = pa.RecordBatch._import_from_c
 
-Repeater = tuple["Worker", pa.Schema, inputs.Placement | None, Any, int, int, int]
-"""All that a small call needs: the worker, the input's schema and any work to admit it, the driver,
-and the addresses of the batch, the job and the parcel."""
+Repeater = tuple["Worker", int, pa.Schema, inputs.Placement | None, Any, int, int, int]
+"""All that a small call needs: the worker, the most rows, the input's schema and any work to admit
+it, the driver, and the addresses of the batch, the job and the parcel."""
 
 
 class OffsetsOverflow(Exception):
@@ -63,6 +63,10 @@ def compiled(function: Callable[[], None]) -> Any:
 def _load_general(program: Program, stages: Any, at: int, number: int) -> tuple[int]:
     stages[at].general, stages[at].general_slots = program.general(number).addresses
     return (0,)
+
+
+def _refuse_replay(*_: Any) -> None:
+    raise Abandoned
 
 
 class Worker:
@@ -111,7 +115,7 @@ class Worker:
     def begin(self, rows: int) -> None:
         """Get ready for a call of so many rows."""
         job = self.job
-        job.stop_flag, job.staging = 0, None
+        job.stop_flag, job.staging, job.replay = 0, None, id(self._callbacks[1])
         if rows and rows * self.program.row_bytes >= _CACHE_BYTES:
             job.staging = ctypes.addressof(self._staging) + 63 & -64
 
@@ -160,16 +164,22 @@ class Worker:
     def parcel(self, schema: pa.Schema) -> pa.RecordBatch:
         return _import_batch(self._parcel_address, schema)
 
-    def repeater(self, placement: inputs.Placement) -> Repeater:
-        """For batches like the last, which was run for a parcel, with no site or memo."""
+    def repeater(self, placement: inputs.Placement, most_rows: int) -> Repeater:
+        """For batches like the last, which was run for a parcel, with no memo and no side effect.
+
+        Any thread may use it. A call that declines stops it, and the batch is then run as usual.
+        """
+        self.job.replay, self.job.request.gets_signals = id(_refuse_replay), True
         to_admit = placement if placement.narrow_to is not None or placement.not_null else None
         addresses = self._batch_address, self._address, self._parcel_address
-        return self, placement.schema, to_admit, compiled(parcels.drive_parcel), *addresses
+        driver = compiled(parcels.drive_parcel)
+        return self, most_rows, placement.schema, to_admit, driver, *addresses
 
     def abandon(self) -> None:
         """Drop what a repeater's run has left. Raises what stopped it, if that was an exception."""
         try:
-            cpython.raise_kept(self._task.exception)
+            with contextlib.suppress(Abandoned):
+                cpython.raise_kept(self._task.exception)
         finally:
             self._clear()
 
