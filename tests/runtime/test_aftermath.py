@@ -77,9 +77,9 @@ def test_ctrl_c_after_a_failure_leaves_no_entry_half_computed(interrupt):
     assert plan(good)["r"].to_pylist() == [2, 2, 2]
 
 
-def _repeating(select, batch, **options):
+def _repeating(select, batch):
     """A plan that has been called often enough to take the shortest way, and its scheduler."""
-    plan = uk.compile(batch.schema, {"r": select}, **options)
+    plan = uk.compile(batch.schema, {"r": select})
     for _ in range(12):
         plan(batch)
     (scheduler,) = plan._executable.schedulers

@@ -40,9 +40,8 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_interval(type):
         return _each(_interval, column)
     if pa.types.is_timestamp(type) and type.unit != "s":
-        with contextlib.suppress(
-            pa.ArrowInvalid
-        ):  # Most have no fraction, to strip from each cell.
+        # Most have no fraction, to strip from each cell.
+        with contextlib.suppress(pa.ArrowInvalid):
             return _dated(column.cast(pa.timestamp("s", type.tz)))
     is_dated = pa.types.is_timestamp(type) or pa.types.is_date(type)
     text = _dated(column) if is_dated else column.cast(pa.string())

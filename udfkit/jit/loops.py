@@ -59,11 +59,12 @@ def prepare(driver: Routine, primitives: Sequence[Primitive]) -> None:
     """At a machine's first compile, import Numba while what its loops stand on is compiled."""
     if primitives and not units.is_compiled(driver):
         _, imports = gather(primitive.routine for primitive in primitives)
-        units.compile_aside([*imports, driver], meanwhile=_start_numba)
+        units.compile_aside([*imports, driver], meanwhile=_bridge)
 
 
-def _start_numba() -> None:
-    system.import_whole("udfkit.jit.numba_bridge")
+def _bridge() -> Any:
+    """Importing it starts Numba."""
+    return system.import_whole("udfkit.jit.numba_bridge")
 
 
 def _by_numba(source: str, primitives: Mapping[str, Primitive], symbol: str, lanes: int) -> str:
@@ -83,12 +84,10 @@ def _by_numba(source: str, primitives: Mapping[str, Primitive], symbol: str, lan
     identity = shape, *calls, str(lanes), _toolchain(), llvm.identity()
 
     def lower() -> bytes:
-        _start_numba()
-        from udfkit.jit import numba_bridge
-
         name = f"udfkit_{cache.digest(*identity)}"
         path = cache.publish(f"{name}.py", source.encode()) or f"<{name}>"
-        return numba_bridge.lower(source, str(path), callees, blanks[symbol], lanes).encode()
+        ir: str = _bridge().lower(source, str(path), callees, blanks[symbol], lanes)
+        return ir.encode()
 
     ir = cache.fetch(lower, *identity).decode()
     return re.sub(r"\bblank\.(\d+)", lambda blank: symbols[int(blank[1])], ir)

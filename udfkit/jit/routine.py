@@ -19,7 +19,7 @@ class Routine:
     outlined: bool
     """Whether it is compiled on its own, once, instead of into each caller."""
     is_brief: bool = False
-    """Whether it runs too seldom to repay LLVM's whole pipeline."""
+    """Whether it is too seldom run, or too plain, to repay LLVM's whole pipeline."""
 
 
 @frozen()

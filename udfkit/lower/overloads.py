@@ -101,7 +101,7 @@ def outlined(function: F) -> F:
 
 
 def brief(function: F) -> F:
-    """`outlined`, with only LLVM's first few passes: for code that runs at most once a block."""
+    """`outlined`, with only LLVM's first few passes: for code that more would not speed up."""
     return _marker("is_brief")(outlined(function))
 
 

@@ -18,11 +18,10 @@ from udfkit.runtime import inputs, parcels, progress
 from udfkit.runtime.morsels import concatenate, no_columns, take, too_long
 from udfkit.runtime.scheduler import Piece, Scheduler
 from udfkit.runtime.selection import SelectionVector, ascending
-from udfkit.runtime.worker import OffsetsOverflow, Worker
+from udfkit.runtime.worker import OffsetsOverflow, Worker, import_batch
 from udfkit.stored import family, is_supported
 
 _from_arrays, _from_batches = pa.RecordBatch.from_arrays, pa.Table.from_batches
-_import_batch = pa.RecordBatch._import_from_c
 
 
 class CompiledQuery:
@@ -85,7 +84,7 @@ class CompiledQuery:
             if rows <= most and batch.schema.equals(given):
                 (inputs.admit(batch, to_admit) if to_admit else batch)._export_to_c_device(into)
                 if not drive(job):
-                    result = _import_batch(parcel, self.schema)
+                    result = import_batch(parcel, self.schema)
                     self._repeaters.append(repeater)
                     return result
         except BaseException:

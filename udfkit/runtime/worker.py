@@ -35,7 +35,7 @@ _CACHE_BYTES = 2**24
 _pack_request = struct.Struct(f"{len(Request._fields_)}q").pack_into
 _REQUEST = Job.request.offset
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_import_batch = pa.RecordBatch._import_from_c
+import_batch = pa.RecordBatch._import_from_c
 
 Repeater = tuple["Worker", int, pa.Schema, inputs.Placement | None, Any, int, int, int]
 """All that a small call needs: the worker, the most rows, the input's schema and any work to admit
@@ -104,9 +104,10 @@ class Worker:
         self.replayer = Replayer(program, self.outputs.buffers, job)
         self.stopper = Stopper(job)
         # The callbacks hold no reference to the worker, so that dropping a plan frees it at once.
+        self._replay = self.stopper.stoppable(self.replayer.replay)
         self._callbacks = (
             self.outputs.grow,
-            self.stopper.stoppable(self.replayer.replay),
+            self._replay,
             self.stopper.stoppable(self.replayer.call_batch),
             functools.partial(_load_general, program, self._stages),
         )
@@ -115,7 +116,7 @@ class Worker:
     def begin(self, rows: int) -> None:
         """Get ready for a call of so many rows."""
         job = self.job
-        job.stop_flag, job.staging, job.replay = 0, None, id(self._callbacks[1])
+        job.stop_flag, job.staging, job.replay = 0, None, id(self._replay)
         if rows and rows * self.program.row_bytes >= _CACHE_BYTES:
             job.staging = ctypes.addressof(self._staging) + 63 & -64
 
@@ -162,7 +163,7 @@ class Worker:
         return not is_eventful
 
     def parcel(self, schema: pa.Schema) -> pa.RecordBatch:
-        return _import_batch(self._parcel_address, schema)
+        return import_batch(self._parcel_address, schema)
 
     def repeater(self, placement: inputs.Placement, most_rows: int) -> Repeater:
         """For batches like the last, which was run for a parcel, with no memo and no side effect.
